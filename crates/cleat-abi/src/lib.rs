@@ -1,0 +1,8 @@
+//! What the driver and the compiler agree on. It depends on neither.
+
+pub mod code;
+pub mod features;
+pub mod image;
+pub mod kernel;
+pub mod launch;
+pub mod print;
