@@ -1,0 +1,3 @@
+//! OpenCL's objects and rules, above any one device.
+
+pub mod device;
