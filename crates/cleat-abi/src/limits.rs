@@ -1,0 +1,31 @@
+//! What a build may use. The compiler refuses a program that passes any of these.
+
+use serde::{Deserialize, Serialize};
+
+/// A program's source, and each file that it includes.
+pub const SOURCE_BYTES: u64 = 256 << 20;
+/// Brackets within brackets.
+pub const NESTING: u32 = 2048;
+/// The argument block of one kernel.
+pub const ARGUMENT_BYTES: u64 = 16 << 20;
+/// The `local` variables that one kernel declares.
+pub const LOCAL_BYTES: u64 = 16 << 20;
+/// The private variables of one work-item.
+pub const PRIVATE_BYTES: u64 = 256 << 20;
+
+/// The limits that a user can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    /// `CLEAT_BUILD_SECONDS`: the time for one build, or for one kernel's machine code.
+    pub seconds: u64,
+    /// `CLEAT_BUILD_MEGABYTES`: the memory of one compiler process.
+    pub megabytes: u64,
+    /// `CLEAT_BUILD_TOKENS`: the tokens of a program after macro expansion.
+    pub tokens: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { seconds: 600, megabytes: 8192, tokens: 20_000_000 }
+    }
+}

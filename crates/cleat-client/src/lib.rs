@@ -1,0 +1,140 @@
+//! The driver's way to the compiler: a disk cache in front of a pool of worker processes.
+//!
+//! A [`Compiler`] may be used from any thread, and in the child of a `fork`. Making one touches no
+//! file and starts no process, and neither does a request that the cache can answer start one.
+
+mod cache;
+mod config;
+mod crash;
+mod linux;
+mod pool;
+mod worker;
+
+use std::path::Path;
+
+use cleat_abi::binary::{Binary, BinaryKind};
+use cleat_abi::code::{Code, Settings, Variant};
+use cleat_abi::limits::SOURCE_BYTES;
+pub use cleat_abi::protocol::{Built, Failure, FailureKind, Header};
+use cleat_abi::protocol::{Job, Product, Request, Source};
+use cleat_options::{CompileOptions, LinkOptions, OptionError};
+use serde::Serialize;
+
+use crate::cache::{Cache, Key};
+pub use crate::config::Config;
+use crate::pool::Pool;
+use crate::worker::Fault;
+
+pub struct Compiler {
+    config: Config,
+    cache: Cache,
+    pool: Pool,
+}
+
+impl Compiler {
+    pub fn new(config: Config) -> Self {
+        let cache = Cache::new(config.cache_folder.clone(), config.cache_bytes);
+        Self { config, cache, pool: Pool::default() }
+    }
+
+    /// `clBuildProgram` on source: gives an executable.
+    pub fn build(&self, source: &[u8], options: &str) -> Result<Built, Failure> {
+        self.program(Job::Build(checked_source(source, options, &[])?))
+    }
+
+    /// `clBuildProgram` on a binary of any kind: gives an executable.
+    pub fn build_binary(&self, binary: &Binary, options: &str) -> Result<Built, Failure> {
+        CompileOptions::parse(options).map_err(bad_options)?;
+        match binary.kind() {
+            BinaryKind::Executable => Ok(Built { binary: binary.clone(), log: String::new() }),
+            BinaryKind::Object | BinaryKind::Library => self.link(&[binary], ""),
+        }
+    }
+
+    /// `clCompileProgram`: gives a compiled object.
+    pub fn compile(
+        &self,
+        source: &[u8],
+        options: &str,
+        headers: &[Header],
+    ) -> Result<Built, Failure> {
+        self.program(Job::Compile(checked_source(source, options, headers)?))
+    }
+
+    /// `clLinkProgram`: gives an executable or, with `-create-library`, a library.
+    pub fn link(&self, inputs: &[&Binary], options: &str) -> Result<Built, Failure> {
+        LinkOptions::parse(options).map_err(bad_options)?;
+        let inputs = inputs.iter().copied().cloned().collect();
+        self.program(Job::Link { inputs, options: options.into() })
+    }
+
+    /// The machine code for one kernel of an executable.
+    pub fn generate(
+        &self,
+        program: &Binary,
+        kernel: &str,
+        variant: &Variant,
+        settings: &Settings,
+    ) -> Result<Code, Failure> {
+        let info = program.kernel(kernel).ok_or_else(|| {
+            Failure::new(FailureKind::Program, format!("the program has no kernel {kernel:?}"))
+        })?;
+        let job = || Job::Generate {
+            bitcode: program.bitcode().to_vec(),
+            kernel: info.clone(),
+            variant: variant.clone(),
+            settings: settings.clone(),
+        };
+        match self.obtain(self.key(&("code", program.digest(), kernel, variant, settings)), job)? {
+            Product::Code(code) => Ok(code),
+            Product::Program(..) => Err(wrong_answer()),
+        }
+    }
+
+    fn program(&self, job: Job) -> Result<Built, Failure> {
+        match self.obtain(self.key(&("program", &job, self.config.limits.tokens)), || job)? {
+            Product::Program(built, _) => Ok(built),
+            Product::Code(_) => Err(wrong_answer()),
+        }
+    }
+
+    fn key(&self, inputs: &impl Serialize) -> Key {
+        Key::of(&(&self.config.build_id, inputs))
+    }
+
+    fn obtain(&self, key: Key, job: impl FnOnce() -> Job) -> Result<Product, Failure> {
+        self.cache.get_or_make(key, || {
+            let directory = std::env::current_dir().ok().map(Into::into);
+            self.ask_worker(&Request { directory, limits: self.config.limits, job: job() })
+        })
+    }
+
+    fn ask_worker(&self, request: &Request) -> Result<Product, Failure> {
+        self.pool.ask(&self.config, request).unwrap_or_else(|fault| {
+            let mut failure = Failure::new(FailureKind::Compiler, &fault);
+            if let Fault::Died(_) = fault {
+                let folder: Option<&Path> = self.cache.folder();
+                failure.log += &crash::save(request, folder, &self.config.executable);
+            }
+            Err(failure)
+        })
+    }
+}
+
+fn checked_source(text: &[u8], options: &str, headers: &[Header]) -> Result<Source, Failure> {
+    CompileOptions::parse(options).map_err(bad_options)?;
+    let bytes = text.len() + headers.iter().map(|header| header.text.len()).sum::<usize>();
+    if bytes as u64 > SOURCE_BYTES {
+        let reason = format!("the source has {bytes} bytes, and the limit is {SOURCE_BYTES}");
+        return Err(Failure::new(FailureKind::Program, reason));
+    }
+    Ok(Source { text: text.to_vec(), options: options.into(), headers: headers.to_vec() })
+}
+
+fn bad_options(error: OptionError) -> Failure {
+    Failure::new(FailureKind::Options, error)
+}
+
+fn wrong_answer() -> Failure {
+    Failure::new(FailureKind::Compiler, "the compiler answered another kind of request")
+}
