@@ -9,8 +9,9 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use cleat_abi::binary::Binary;
 use cleat_abi::features::Language;
-use cleat_abi::kernel::KernelInfo;
+use cleat_client::Compiler;
 use opencl_sys::{cl_channel_order, cl_channel_type, cl_device_type};
 
 pub trait Device: Send + Sync {
@@ -25,7 +26,7 @@ pub trait Device: Send + Sync {
     /// its memory.
     fn allocate(&self, size: usize) -> Result<Box<dyn Allocation>, Fault>;
 
-    /// The kernel `executable.kernels[index]`. This is cheap: machine code waits for a launch. The
+    /// The kernel `executable.binary.kernels()[index]`. This is cheap: machine code waits for a launch. The
     /// runtime asks once for each build, kernel and device, and keeps the answer.
     fn kernel(&self, executable: &Arc<Executable>, index: usize) -> Arc<dyn DeviceKernel>;
 
@@ -49,8 +50,9 @@ pub trait Allocation: Send + Sync {
 
 /// A program that was built or linked without error.
 pub struct Executable {
-    pub kernels: Vec<KernelInfo>,
-    pub bitcode: Vec<u8>,
+    pub binary: Binary,
+    /// Makes its machine code.
+    pub compiler: Arc<Compiler>,
 }
 
 /// One kernel on one device. Every `cl_kernel` made from the same build shares it.

@@ -1,0 +1,204 @@
+//! Launches one kernel.
+
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+
+use cleat_abi::code::{SMALL_LIMIT, Variant};
+use cleat_abi::kernel::{ArgKind, KernelInfo};
+use cleat_abi::launch::{ALIGNMENT, Launch};
+use cleat_runtime::device::{DeviceKernel, Executable, Fault, LaunchShape};
+
+use crate::pool::{Chunks, Threads};
+use crate::properties::MAX_GROUP_SIZE;
+use crate::settings::Configuration;
+use crate::tiling::Tiling;
+use crate::variants::{Loaded, Variants};
+use crate::{Cpu, local_size, print, workspace};
+
+/// A kernel's largest group keeps its private variables within this many bytes.
+const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
+
+pub struct Kernel {
+    executable: Arc<Executable>,
+    index: usize,
+    configuration: Arc<Configuration>,
+    threads: Threads,
+    lanes: u64,
+    max_group_size: u64,
+    /// The most scratch memory for all the threads of a launch.
+    scratch_budget: u64,
+    /// Where the `local` arguments lie in the argument block.
+    local_args: Vec<usize>,
+    variants: Variants<Loaded>,
+}
+
+/// How a launch will run.
+struct Plan<'a> {
+    loaded: &'a Loaded,
+    local_size: [u64; 3],
+    /// What the code itself uses on each thread.
+    scratch_bytes: u64,
+}
+
+impl Kernel {
+    pub fn new(cpu: &Cpu, executable: Arc<Executable>, index: usize) -> Self {
+        let info = &executable.binary.kernels()[index];
+        let local_args = info.args.iter().filter(|arg| arg.kind == ArgKind::Local);
+        Self {
+            local_args: local_args.map(|arg| arg.offset as usize).collect(),
+            max_group_size: max_group_size(info),
+            executable,
+            index,
+            configuration: cpu.configuration.clone(),
+            threads: cpu.threads,
+            lanes: cpu.configuration.lanes().into(),
+            scratch_budget: cpu.properties.max_allocation,
+            variants: Variants::new(),
+        }
+    }
+
+    fn info(&self) -> &KernelInfo {
+        &self.executable.binary.kernels()[self.index]
+    }
+
+    fn plan(&self, shape: &LaunchShape) -> Result<Plan<'_>, Fault> {
+        let choose = || {
+            local_size::choose(
+                shape.global_size,
+                self.lanes,
+                self.threads.limit,
+                self.max_group_size,
+            )
+        };
+        let grouped = self.info().uses_groups.then(|| shape.local_size.unwrap_or_else(choose));
+        let id_end = |d: usize| shape.global_offset[d].saturating_add(shape.global_size[d]);
+        let wanted = Variant {
+            local_size: grouped.map(|size| size.map(|n| n as u32)),
+            large: (0..3).map(id_end).fold(shape.largest_memory, u64::max) > SMALL_LIMIT,
+        };
+        let loaded = self.variants.get(wanted, |variant| self.load(variant))?;
+
+        let local_size = match grouped.or(shape.local_size) {
+            Some(size) => size,
+            None if loaded.code.merges_groups => [1; 3],
+            None => choose(),
+        };
+        let scratch_bytes = loaded.code.scratch_bytes(local_size.iter().product());
+        if scratch_bytes > self.scratch_budget {
+            return Err(self.fault(format_args!(
+                "a work-group needs {scratch_bytes} bytes of private and local memory, and the limit is {}",
+                self.scratch_budget
+            )));
+        }
+        Ok(Plan { loaded, local_size, scratch_bytes })
+    }
+
+    #[cold]
+    fn load(&self, variant: &Variant) -> Result<Loaded, Fault> {
+        let Configuration { settings, dump, mistakes, .. } = &*self.configuration;
+        if !mistakes.is_empty() {
+            return Err(self.fault(mistakes.join("; ")));
+        }
+        let Executable { binary, compiler } = &*self.executable;
+        let name = &self.info().name;
+        let code = compiler
+            .generate(binary, name, variant, settings)
+            .map_err(|failure| self.fault(failure.log.trim_end()))?;
+        Loaded::new(name, code, dump.as_deref()).map_err(|error| match dump {
+            Some(folder) => self.fault(format_args!("CLEAT_DUMP is {folder:?}: {error}")),
+            None => self.fault(format_args!("its machine code does not load: {error}")),
+        })
+    }
+
+    /// Replaces the size of each `local` argument by its offset, and returns where the last ends.
+    fn place_local_args(&self, args: &mut [u8], start: u64) -> u64 {
+        self.local_args.iter().fold(start, |end, &at| {
+            let slot = args[at..].first_chunk_mut().expect("the block holds every argument");
+            let offset = end.next_multiple_of(ALIGNMENT as u64);
+            offset + u64::from_ne_bytes(std::mem::replace(slot, offset.to_ne_bytes()))
+        })
+    }
+
+    #[cold]
+    fn fault(&self, reason: impl std::fmt::Display) -> Fault {
+        Fault::OutOfResources(format!("kernel {} cannot run: {reason}", self.info().name))
+    }
+}
+
+impl DeviceKernel for Kernel {
+    fn max_group_size(&self) -> usize {
+        self.max_group_size as usize
+    }
+
+    fn preferred_group_multiple(&self) -> usize {
+        self.lanes.min(self.max_group_size) as usize
+    }
+
+    fn prepare(&self, shape: &LaunchShape) -> Result<(), Fault> {
+        self.plan(shape).map(drop)
+    }
+
+    unsafe fn run(&self, shape: &LaunchShape, args: &mut [u8]) -> Result<(), Fault> {
+        let Plan { loaded, local_size, scratch_bytes } = self.plan(shape)?;
+        let scratch_bytes = self.place_local_args(args, scratch_bytes);
+        let args = &*args;
+        let tiling =
+            Tiling::new(&describe_launch(shape, local_size), &loaded.code, self.threads.limit);
+
+        // A helper without scratch memory leaves its part to the others. Only if no thread has any
+        // does the launch fail, and then the leader has called for no help.
+        let (shortage, started) = (OnceLock::new(), OnceLock::new());
+        let body = |chunks: Chunks| {
+            let launch = describe_launch(shape, local_size);
+            let entered = workspace::enter(scratch_bytes as usize, |scratch| {
+                started.get_or_init(|| ());
+                for units in chunks {
+                    // SAFETY: The caller vouches for the arguments, `enter` gives the stack, mode
+                    // and scratch memory, and the variant was chosen for this shape.
+                    tiling.for_each_tile(units, |tile| unsafe {
+                        (loaded.entry)(args.as_ptr(), &launch, tile, scratch);
+                    });
+                }
+            });
+            if let Err(error) = entered {
+                _ = shortage.set(error);
+            }
+        };
+
+        let affordable =
+            (self.scratch_budget / scratch_bytes.max(1)).clamp(1, self.threads.limit.into());
+        let threads = Threads { limit: affordable as u32, ..self.threads };
+        let expected = loaded.item_cost().map(|cost| cost * tiling.unit_items());
+        if let Some(measured) = threads.run(tiling.units(), expected, &body) {
+            loaded.set_item_cost(measured / tiling.unit_items());
+        }
+        match (started.get(), shortage.get()) {
+            (None, Some(error)) => Err(self.fault(format_args!(
+                "no stack with {scratch_bytes} bytes of private and local memory is to be had: {error}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn describe_launch(shape: &LaunchShape, local_size: [u64; 3]) -> Launch {
+    Launch {
+        global_offset: shape.global_offset,
+        global_size: shape.global_size,
+        local_size,
+        group_count: [0, 1, 2].map(|d| shape.global_size[d] / local_size[d]),
+        dimensions: shape.dimensions.into(),
+        print: print::print,
+        print_state: ptr::null(),
+    }
+}
+
+fn max_group_size(info: &KernelInfo) -> u64 {
+    // Without barriers, work-items take turns with the same private memory.
+    let fitting = match GROUP_PRIVATE_BYTES.checked_div(info.private_bytes) {
+        Some(items) if info.uses_groups => 1 << items.max(1).ilog2(),
+        _ => MAX_GROUP_SIZE,
+    };
+    let required = info.required_local_size.unwrap_or([1; 3]).map(u64::from);
+    fitting.max(required.into_iter().fold(1, u64::saturating_mul)).min(MAX_GROUP_SIZE)
+}

@@ -1,0 +1,162 @@
+//! The processor's features, and the environment variables that override what follows from them.
+
+use std::path::PathBuf;
+
+use cleat_abi::code::{MAX_WIDTH, Processor, Settings};
+
+const MAX_THREADS: u32 = 1024;
+
+pub struct Configuration {
+    pub settings: Settings,
+    /// `CLEAT_THREADS`, or the cores that the process may use.
+    pub threads: u32,
+    /// `CLEAT_DUMP`: where loaded code is kept as files.
+    pub dump: Option<PathBuf>,
+    /// What is wrong with the variables. Each bad one has its default here, and no kernel may run.
+    pub mistakes: Vec<String>,
+}
+
+impl Configuration {
+    /// `variable` looks in the environment. An empty value counts as none.
+    pub fn read(model: String, variable: impl Fn(&str) -> Option<std::ffi::OsString>) -> Self {
+        let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
+        let mut mistakes = Vec::new();
+        let mut number = |name, expected: String, valid: fn(u32) -> bool| {
+            let text = variable(name)?;
+            let number =
+                text.to_str().and_then(|text| text.trim().parse().ok()).filter(|&n| valid(n));
+            if number.is_none() {
+                mistakes.push(format!("{name} is {text:?}, but must be {expected}"));
+            }
+            number
+        };
+        let width = number("CLEAT_WIDTH", format!("a power of two from 1 to {MAX_WIDTH}"), |n| {
+            n.is_power_of_two() && n <= MAX_WIDTH
+        });
+        let threads = number("CLEAT_THREADS", format!("a number from 1 to {MAX_THREADS}"), |n| {
+            (1..=MAX_THREADS).contains(&n)
+        });
+        let strict = number("CLEAT_STRICT", "0 or 1".into(), |n| n <= 1) == Some(1);
+        // Only the compiler knows the names, and it reports a bad one.
+        let name = variable("CLEAT_CPU").map(|name| name.to_string_lossy().trim().to_owned());
+        let name = name.filter(|name| name != "native");
+        Self {
+            settings: Settings {
+                processor: Processor { name, model, features: features() },
+                width,
+                strict,
+            },
+            threads: threads.unwrap_or_else(usable_cores),
+            dump: variable("CLEAT_DUMP").map(PathBuf::from),
+            mistakes,
+        }
+    }
+
+    pub fn vector_bytes(&self) -> u32 {
+        let host = match () {
+            () if self.has("avx512f") => 64,
+            () if self.has("avx") => 32,
+            () => 16,
+        };
+        match self.settings.processor.name.as_deref() {
+            Some("x86-64" | "x86-64-v2") => 16,
+            Some("x86-64-v3") => host.min(32),
+            _ => host,
+        }
+    }
+
+    /// The work-items in a vector of 32-bit values.
+    pub fn lanes(&self) -> u32 {
+        self.settings.width.unwrap_or(self.vector_bytes() / 4)
+    }
+
+    pub fn has_fma(&self) -> bool {
+        self.has("neon") || (self.has("fma") && self.vector_bytes() > 16)
+    }
+
+    fn has(&self, feature: &str) -> bool {
+        self.settings.processor.features.iter().any(|name| name == feature)
+    }
+}
+
+/// The cores in the affinity mask, or fewer if a control group's quota allows no more.
+pub fn usable_cores() -> u32 {
+    std::thread::available_parallelism()
+        .map_or(1, |cores| cores.get().min(MAX_THREADS as usize) as u32)
+}
+
+/// The features that `$detect` finds, by Rust's name or, after `=>`, by LLVM's.
+macro_rules! detected {
+    ($detect:ident: $($feature:tt $(=> $llvm:literal)?),* $(,)?) => {
+        [$((std::arch::$detect!($feature), [$($llvm,)? $feature][0])),*]
+            .into_iter()
+            .filter(|(present, _)| *present)
+            .map(|(_, name)| name.to_owned())
+            .collect()
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+fn features() -> Vec<String> {
+    detected!(is_x86_feature_detected:
+        "sse", "sse2", "sse3", "ssse3", "sse4.1", "sse4.2", "sse4a", "popcnt", "lzcnt",
+        "bmi1" => "bmi", "bmi2", "tbm", "adx", "movbe", "cmpxchg16b" => "cx16",
+        "aes", "pclmulqdq" => "pclmul", "sha", "gfni", "vaes", "vpclmulqdq",
+        "avx", "avx2", "fma", "f16c", "avxvnni", "avxvnniint8", "avxvnniint16", "avxifma",
+        "avxneconvert", "avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl", "avx512ifma",
+        "avx512vbmi", "avx512vbmi2", "avx512vnni", "avx512bitalg", "avx512vpopcntdq", "avx512bf16",
+        "avx512fp16", "avx512vp2intersect",
+    )
+}
+
+#[cfg(target_arch = "aarch64")]
+fn features() -> Vec<String> {
+    detected!(is_aarch64_feature_detected:
+        "fp" => "fp-armv8", "neon", "fp16" => "fullfp16", "fhm" => "fp16fml", "bf16", "dotprod",
+        "i8mm", "rdm", "fcma" => "complxnum", "frintts" => "fptoint", "jsconv", "lse", "lse2",
+        "rcpc", "rcpc2" => "rcpc-immo", "crc", "aes", "sha2", "sha3", "sve", "sve2",
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(variables: &[(&str, &str)]) -> Configuration {
+        Configuration::read(String::new(), |name| {
+            variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.into())
+        })
+    }
+
+    #[test]
+    fn variables_override_the_processor() {
+        let set = with(&[
+            ("CLEAT_WIDTH", "16"),
+            ("CLEAT_THREADS", "64"),
+            ("CLEAT_STRICT", "1"),
+            ("CLEAT_CPU", "x86-64"),
+        ]);
+        assert_eq!((set.lanes(), set.threads, set.settings.strict), (16, 64, true));
+        assert_eq!((set.vector_bytes(), set.mistakes.len()), (16, 0));
+    }
+
+    #[test]
+    fn empty_variables_are_unset() {
+        let empty = with(&[("CLEAT_WIDTH", ""), ("CLEAT_CPU", ""), ("CLEAT_STRICT", "")]);
+        assert_eq!((&empty.settings, empty.mistakes.len()), (&with(&[]).settings, 0));
+        assert!(empty.has("sse2") || empty.has("neon"));
+    }
+
+    #[test]
+    fn bad_values_are_named() {
+        let bad = with(&[("CLEAT_WIDTH", "12"), ("CLEAT_THREADS", "0"), ("CLEAT_STRICT", "yes")]);
+        assert_eq!(
+            bad.mistakes,
+            [
+                r#"CLEAT_WIDTH is "12", but must be a power of two from 1 to 64"#,
+                r#"CLEAT_THREADS is "0", but must be a number from 1 to 1024"#,
+                r#"CLEAT_STRICT is "yes", but must be 0 or 1"#,
+            ]
+        );
+    }
+}

@@ -1,0 +1,106 @@
+//! The machine code of one kernel: which variant serves a launch, and what is loaded.
+
+use std::io;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use cleat_abi::code::{Code, ENTRY_PREFIX, Variant};
+use cleat_abi::launch::Entry;
+use crossbeam_utils::CachePadded;
+
+use crate::linux::Library;
+
+/// The local sizes that get code of their own. A program that tries many shares one general
+/// variant among the rest, and does not wait for the compiler each time.
+const OWN_SIZES: usize = 3;
+
+/// Finding code takes no lock and allocates nothing.
+pub struct Variants<T> {
+    sizes: [OnceLock<[u32; 3]>; OWN_SIZES],
+    /// For each of `sizes` and then for any size: for small launches and for large ones.
+    made: [[OnceLock<Box<T>>; 2]; OWN_SIZES + 1],
+}
+
+impl<T> Variants<T> {
+    pub fn new() -> Self {
+        Self { sizes: Default::default(), made: Default::default() }
+    }
+
+    /// The code for `wanted`, or for a more general variant. A failure of `make` is not kept, since
+    /// its cause may pass. No thread waits for another's `make`, which a `fork` may have left behind.
+    pub fn get<E>(
+        &self,
+        wanted: Variant,
+        make: impl FnOnce(&Variant) -> Result<T, E>,
+    ) -> Result<&T, E> {
+        let own = wanted
+            .local_size
+            .and_then(|size| self.sizes.iter().position(|slot| *slot.get_or_init(|| size) == size));
+        let slot = &self.made[own.unwrap_or(OWN_SIZES)][usize::from(wanted.large)];
+        if let Some(made) = slot.get() {
+            return Ok(made);
+        }
+        let made = Box::new(make(&Variant { local_size: own.and(wanted.local_size), ..wanted })?);
+        Ok(slot.get_or_init(|| made))
+    }
+}
+
+pub struct Loaded {
+    /// Without the object, which the library has replaced.
+    pub code: Code,
+    /// Valid as long as this value.
+    pub entry: Entry,
+    /// The bits of an `f32`, or 0 before the first measurement.
+    item_cost: CachePadded<AtomicU32>,
+    _library: Library,
+}
+
+impl Loaded {
+    pub fn new(kernel: &str, mut code: Code, dump: Option<&Path>) -> io::Result<Self> {
+        let name = format!("{ENTRY_PREFIX}{kernel}");
+        let library = Library::load(&name, &std::mem::take(&mut code.object), dump)?;
+        // SAFETY: The compiler exports an `Entry` under this name.
+        let entry: Entry = unsafe { std::mem::transmute(library.symbol(&name)?) };
+        Ok(Self { code, entry, item_cost: CachePadded::default(), _library: library })
+    }
+
+    /// The nanoseconds that a work-item took when last measured.
+    pub fn item_cost(&self) -> Option<f32> {
+        Some(f32::from_bits(self.item_cost.load(Ordering::Relaxed))).filter(|&cost| cost > 0.0)
+    }
+
+    pub fn set_item_cost(&self, cost: f32) {
+        self.item_cost.store(cost.to_bits(), Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn three_sizes_get_their_own_code_and_the_rest_share() {
+        let (variants, mut compiled) = (Variants::new(), 0);
+        let served = [1, 2, 1, 3, 4, 5, 2].map(|size| {
+            let wanted = Variant { local_size: Some([size, 1, 1]), large: false };
+            let make = |variant: &Variant| {
+                compiled += 1;
+                Ok::<_, ()>(variant.local_size.map(|size| size[0]))
+            };
+            *variants.get(wanted, make).unwrap()
+        });
+        assert_eq!(served, [Some(1), Some(2), Some(1), Some(3), None, None, Some(2)]);
+        assert_eq!(compiled, 4);
+    }
+
+    #[test]
+    fn large_launches_have_their_own_code_and_failures_are_retried() {
+        let variants = Variants::new();
+        let of = |large| Variant { local_size: None, large };
+        assert_eq!(variants.get(of(false), |_| Err("killed")), Err("killed"));
+        for large in [false, true, false] {
+            assert_eq!(variants.get(of(large), |variant| Ok::<_, ()>(variant.large)), Ok(&large));
+        }
+    }
+}
