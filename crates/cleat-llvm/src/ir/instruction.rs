@@ -1,0 +1,187 @@
+//! The parts of instructions.
+
+use llvm_sys::core::*;
+use llvm_sys::debuginfo::*;
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMAtomicOrdering, LLVMGEPFlagInBounds, LLVMRealPredicate};
+
+use super::function::attribute_kind;
+use super::{AtomicOp, Block, Function, IntPredicate, Opcode, Type, Value};
+
+/// A place in the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Location(pub(crate) LLVMMetadataRef);
+
+impl Location {
+    pub fn line(self) -> u32 {
+        ffi!(LLVMDILocationGetLine(self.0))
+    }
+
+    pub fn column(self) -> u32 {
+        ffi!(LLVMDILocationGetColumn(self.0))
+    }
+}
+
+impl Value {
+    /// `None` for anything but an instruction.
+    pub fn opcode(self) -> Option<Opcode> {
+        self.is(LLVMIsAInstruction).then(|| ffi!(LLVMGetInstructionOpcode(self.0)))
+    }
+
+    pub fn is_a(self, opcode: Opcode) -> bool {
+        self.opcode() == Some(opcode)
+    }
+
+    pub fn constant_opcode(self) -> Opcode {
+        ffi!(LLVMGetConstOpcode(self.0))
+    }
+
+    pub fn is_binary(self) -> bool {
+        self.is(LLVMIsABinaryOperator)
+    }
+
+    pub fn is_cast(self) -> bool {
+        self.is(LLVMIsACastInst)
+    }
+
+    pub fn block(self) -> Block {
+        Block(ffi!(LLVMGetInstructionParent(self.0)))
+    }
+
+    pub fn next_instruction(self) -> Option<Value> {
+        Value::optional(ffi!(LLVMGetNextInstruction(self.0)))
+    }
+
+    pub fn erase(self) {
+        ffi!(LLVMInstructionEraseFromParent(self.0));
+    }
+
+    pub fn replace_and_erase(self, with: Value) {
+        self.replace_uses(with);
+        self.erase();
+    }
+
+    pub fn location(self) -> Option<Location> {
+        let raw = ffi!(LLVMInstructionGetDebugLoc(self.0));
+        (!raw.is_null()).then_some(Location(raw))
+    }
+
+    /// The source line, or 0.
+    pub fn line(self) -> u32 {
+        self.location().map_or(0, Location::line)
+    }
+
+    pub fn incoming(self) -> Vec<(Value, Block)> {
+        let edge = |index| {
+            let value = Value(ffi!(LLVMGetIncomingValue(self.0, index)));
+            (value, Block(ffi!(LLVMGetIncomingBlock(self.0, index))))
+        };
+        (0..ffi!(LLVMCountIncoming(self.0))).map(edge).collect()
+    }
+
+    pub fn add_incoming(self, mut value: Value, mut from: Block) {
+        ffi!(LLVMAddIncoming(self.0, &mut value.0, &mut from.0, 1));
+    }
+
+    /// A terminator's targets. A conditional branch takes the first when its condition holds.
+    pub fn successors(self) -> Vec<Block> {
+        let count = ffi!(LLVMGetNumSuccessors(self.0));
+        (0..count).map(|index| Block(ffi!(LLVMGetSuccessor(self.0, index)))).collect()
+    }
+
+    /// The condition of a conditional branch.
+    pub fn condition(self) -> Option<Value> {
+        let conditional = self.is_a(Opcode::LLVMBr) && ffi!(LLVMIsConditional(self.0)) != 0;
+        conditional.then(|| Value(ffi!(LLVMGetCondition(self.0))))
+    }
+
+    /// The function that this instruction calls directly.
+    pub fn callee(self) -> Option<Function> {
+        self.is_a(Opcode::LLVMCall)
+            .then(|| Value(ffi!(LLVMGetCalledValue(self.0))).as_function())?
+    }
+
+    pub fn arguments(self) -> Vec<Value> {
+        (0..ffi!(LLVMGetNumArgOperands(self.0))).map(|index| self.operand(index as usize)).collect()
+    }
+
+    pub fn argument_alignment(self, index: u32) -> u64 {
+        let found = ffi!(LLVMGetCallSiteEnumAttribute(self.0, index + 1, attribute_kind("align")));
+        if found.is_null() { 1 } else { ffi!(LLVMGetEnumAttributeValue(found)) }
+    }
+
+    pub fn set_argument_alignment(self, index: u32, bytes: u64) {
+        ffi!(LLVMSetInstrParamAlignment(self.0, index + 1, bytes as u32));
+    }
+
+    /// Gives a call the C calling convention, and leaves inlining to the callee's attributes.
+    pub fn make_plain_call(self) {
+        ffi!(LLVMSetInstructionCallConv(self.0, 0));
+        for name in ["noinline", "alwaysinline", "convergent"] {
+            ffi!(LLVMRemoveCallSiteEnumAttribute(self.0, u32::MAX, attribute_kind(name)));
+        }
+    }
+
+    pub fn int_predicate(self) -> IntPredicate {
+        ffi!(LLVMGetICmpPredicate(self.0))
+    }
+
+    pub(crate) fn float_predicate(self) -> LLVMRealPredicate {
+        ffi!(LLVMGetFCmpPredicate(self.0))
+    }
+
+    pub fn allocated_type(self) -> Type {
+        Type(ffi!(LLVMGetAllocatedType(self.0)))
+    }
+
+    pub fn gep_source_type(self) -> Type {
+        Type(ffi!(LLVMGetGEPSourceElementType(self.0)))
+    }
+
+    pub fn is_in_bounds(self) -> bool {
+        ffi!(LLVMGEPGetNoWrapFlags(self.0)) & LLVMGEPFlagInBounds != 0
+    }
+
+    /// Whether an `or` is marked as having no bit set in both operands.
+    pub fn is_disjoint(self) -> bool {
+        ffi!(LLVMGetIsDisjoint(self.0)) != 0
+    }
+
+    pub fn is_volatile(self) -> bool {
+        ffi!(LLVMGetVolatile(self.0)) != 0
+    }
+
+    pub fn set_volatile(self, volatile: bool) {
+        ffi!(LLVMSetVolatile(self.0, volatile.into()));
+    }
+
+    /// Whether a load or store is atomic.
+    pub fn is_atomic(self) -> bool {
+        ffi!(LLVMGetOrdering(self.0)) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
+    }
+
+    pub fn atomic_op(self) -> AtomicOp {
+        ffi!(LLVMGetAtomicRMWBinOp(self.0))
+    }
+
+    /// The path of an `extractvalue` or `insertvalue`.
+    pub fn indices(self) -> Vec<u32> {
+        let len = ffi!(LLVMGetNumIndices(self.0)) as usize;
+        ffi!(std::slice::from_raw_parts(LLVMGetIndices(self.0), len)).to_vec()
+    }
+
+    /// The sources of a `shufflevector`'s elements; `None` stands for poison.
+    pub fn shuffle_mask(self) -> Vec<Option<u32>> {
+        let count = ffi!(LLVMGetNumMaskElements(self.0));
+        (0..count).map(|index| ffi!(LLVMGetMaskValue(self.0, index)).try_into().ok()).collect()
+    }
+
+    /// Gives this value the fast-math flags of `model`, if both can have them.
+    pub fn with_fast_math_of(self, model: Value) -> Value {
+        let can = |v: Value| v.opcode().is_some() && ffi!(LLVMCanValueUseFastMathFlags(v.0)) != 0;
+        if can(self) && can(model) {
+            ffi!(LLVMSetFastMathFlags(self.0, LLVMGetFastMathFlags(model.0)));
+        }
+        self
+    }
+}
