@@ -35,7 +35,7 @@ pub fn set_options(options: &[&str]) {
     ffi!(llvm_sys::support::LLVMParseCommandLineOptions(count, argv.as_ptr(), super::UNNAMED));
 }
 
-fn register_targets() {
+pub(crate) fn register_targets() {
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| {
         ffi!({

@@ -16,6 +16,7 @@ macro_rules! ffi {
 
 mod builder;
 mod function;
+mod inspect;
 mod instruction;
 mod machine;
 mod module;
@@ -26,10 +27,12 @@ use std::ffi::{CStr, CString, c_char};
 
 pub use builder::Builder;
 pub use function::{Block, Function, Place};
+pub use inspect::Position;
 pub use instruction::Location;
 pub use llvm_sys::{
     LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode,
 };
+pub(crate) use machine::register_targets;
 pub use machine::{Machine, Output, host_processor, host_triple, set_options};
 pub use module::{Context, Layout, Module};
 pub use types::{Type, TypeKind};
