@@ -26,6 +26,6 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { seconds: 600, megabytes: 8192, tokens: 20_000_000 }
+        Self { seconds: 600, megabytes: 8192, tokens: 10_000_000 }
     }
 }

@@ -1,0 +1,85 @@
+//! Cleat's compiler. It works in two steps, with a program binary between them.
+//!
+//! Building turns source into `spir64` bitcode (`front`), then links, checks and describes it
+//! (`program`). Every error that a user can cause appears there. [`cpu`] makes one kernel's machine
+//! code from that bitcode.
+
+pub mod cpu;
+mod front;
+mod program;
+
+use cleat_abi::binary::{Binary, BinaryKind};
+use cleat_abi::limits::Limits;
+use cleat_abi::protocol::{Built, Failure, FailureKind, Job, Product, Response, Reuse, Source};
+use cleat_llvm::Context;
+use cleat_options::LinkOptions;
+
+/// Module flags that carry a program's options to the back end.
+pub mod flag {
+    /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations`, in every part of the program.
+    pub const RELAXED_MATH: &str = "cleat.relaxed-math";
+    /// `-cl-opt-disable` or `-O0`, in any part.
+    pub const OPTIMIZATION_DISABLED: &str = "cleat.optimization-disabled";
+    /// `-g`, in any part.
+    pub const DEBUG: &str = "cleat.debug";
+}
+
+/// The most tokens that a source may expand to, and how the process ends when one has more.
+#[derive(Clone, Copy)]
+pub struct TokenLimit {
+    pub tokens: u64,
+    pub abandon: fn(Failure) -> !,
+}
+
+/// Does one job. `#include` paths start at the working directory.
+pub fn perform(job: &Job, limit: TokenLimit) -> Response {
+    let (built, reuse) = match job {
+        Job::Build(source) => from_source(source, BinaryKind::Executable, limit)?,
+        Job::Compile(source) => from_source(source, BinaryKind::Object, limit)?,
+        Job::Link { inputs, options } => (link(inputs, options)?, Reuse::While(Vec::new())),
+        Job::Generate { bitcode, kernel, variant, settings } => {
+            return cpu::generate(bitcode, kernel, variant, settings).map(Product::Code).map_err(
+                |reason| {
+                    let reason = format!("no code for kernel '{}': {reason}", kernel.name);
+                    Failure::new(FailureKind::Compiler, reason)
+                },
+            );
+        }
+    };
+    Ok(Product::Program(built, reuse))
+}
+
+/// Builds an executable in this process, for callers that trust the source not to run away.
+pub fn build(text: &[u8], options: &str) -> Result<Built, Failure> {
+    let source = Source { text: text.into(), options: options.into(), headers: Vec::new() };
+    let limit = TokenLimit { tokens: Limits::default().tokens, abandon: |why| panic!("{why}") };
+    Ok(from_source(&source, BinaryKind::Executable, limit)?.0)
+}
+
+fn from_source(
+    source: &Source,
+    kind: BinaryKind,
+    limit: TokenLimit,
+) -> Result<(Built, Reuse), Failure> {
+    let context = Context::default();
+    let unit = front::compile(&context, source, limit)?;
+    match program::package(&unit.module, kind) {
+        Ok(binary) => Ok((Built { binary, log: unit.log }, unit.files.reuse())),
+        Err(problems) => {
+            let errors = program::report(&problems, |file| unit.files.text(file));
+            Err(Failure { kind: FailureKind::Program, log: unit.log + &errors })
+        }
+    }
+}
+
+fn link(inputs: &[Binary], options: &str) -> Result<Built, Failure> {
+    let options =
+        LinkOptions::parse(options).map_err(|error| Failure::new(FailureKind::Options, error))?;
+    let kind = if options.create_library { BinaryKind::Library } else { BinaryKind::Executable };
+    let context = Context::default();
+    let linked = program::link(&context, inputs).and_then(|module| program::package(&module, kind));
+    linked.map(|binary| Built { binary, log: String::new() }).map_err(|problems| Failure {
+        kind: FailureKind::Program,
+        log: program::report(&problems, |_| None),
+    })
+}

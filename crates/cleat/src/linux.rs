@@ -1,0 +1,57 @@
+//! What is particular to Linux.
+
+use std::time::Duration;
+use std::{fs, mem, ptr};
+
+/// Undoes what a worker inherits from its host, and tunes it for short bursts of work.
+pub fn prepare_worker() {
+    // SAFETY: the signal set and the limit are plain data, and no other thread exists yet.
+    unsafe {
+        let mut none = mem::zeroed();
+        libc::sigemptyset(&mut none);
+        libc::sigprocmask(libc::SIG_SETMASK, &none, ptr::null_mut());
+        // A crash leaves a request to replay, not a core file in the user's folder.
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        // One heap that grows in large steps, and keeps what one job frees for the next.
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_TOP_PAD, 16 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+    }
+}
+
+/// Ends the process without running destructors, since another thread may be inside LLVM.
+pub fn exit_at_once() -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(0) }
+}
+
+/// Whether standard input has data, or has ended, within `time`.
+pub fn wait_for_input(time: Duration) -> bool {
+    poll_input(libc::POLLIN, time)
+}
+
+/// Whether the other end of standard input is closed within `time`.
+pub fn wait_for_hang_up(time: Duration) -> bool {
+    poll_input(0, time)
+}
+
+fn poll_input(events: i16, time: Duration) -> bool {
+    let mut input = libc::pollfd { fd: libc::STDIN_FILENO, events, revents: 0 };
+    // SAFETY: there is one entry, as stated.
+    unsafe { libc::poll(&mut input, 1, time.as_millis() as i32) > 0 }
+}
+
+pub fn resident_megabytes() -> u64 {
+    let sizes = fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    let pages: u64 = sizes.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0);
+    // SAFETY: `sysconf` has no preconditions.
+    (pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64) >> 20
+}
+
+/// The bytes that `ulimit -v` allows.
+pub fn address_space_limit() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` is writable.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    limit.rlim_cur as usize
+}

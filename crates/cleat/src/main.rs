@@ -1,0 +1,50 @@
+//! Cleat's command line. The driver runs this executable too, as its compiler.
+
+mod linux;
+mod run;
+mod worker;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use cleat_build_id::BUILD_ID;
+
+/// An OpenCL implementation that runs kernels on every core, with full-width vectors
+#[derive(Parser)]
+#[command(name = "cleat")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a program with Cleat as its only OpenCL platform
+    Run {
+        program: OsString,
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Repeat the request that a build log says was saved after a compiler crash
+    Replay { file: PathBuf },
+    /// Serve the driver on standard input and output
+    #[command(hide = true)]
+    Worker,
+}
+
+fn main() -> ExitCode {
+    let version = format!("{} ({BUILD_ID})", env!("CARGO_PKG_VERSION")).leak();
+    let matches = Arguments::command().version(&*version).get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = match arguments.command {
+        Command::Run { program, arguments } => run::run(&program, &arguments),
+        Command::Replay { file } => worker::replay(&file),
+        Command::Worker => worker::serve(),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("cleat: {error:#}");
+        ExitCode::FAILURE
+    })
+}
