@@ -1,0 +1,76 @@
+//! Installs real programs and runs their scripts in `tests/clients`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tempfile::TempDir;
+use xshell::{Shell, cmd};
+
+use crate::driver::Driver;
+use crate::{packages, python};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Client {
+    Pyopencl,
+    Clblast,
+    Opencv,
+    Tinygrad,
+    Hashcat,
+    Ffmpeg,
+    Clpeak,
+}
+
+struct Needs {
+    script: &'static str,
+    debian: &'static [&'static str],
+    pypi: &'static [&'static str],
+}
+
+impl Client {
+    fn needs(self) -> Needs {
+        let (script, debian, pypi): (_, &[_], &[_]) = match self {
+            Self::Pyopencl => {
+                ("run_pyopencl.py", &[], &[python::PYOPENCL, "pytest", "mako", "scipy"])
+            }
+            Self::Clblast => ("run_clblast.py", &["clblast-tests"], &[]),
+            Self::Opencv => ("run_opencv.py", &[], &["opencv-python-headless==5.1.0.95"]),
+            Self::Tinygrad => ("run_tinygrad.py", &[], &["tinygrad==0.14.0", "numpy"]),
+            Self::Hashcat => ("run_hashcat.py", &["hashcat"], &[]),
+            Self::Ffmpeg => ("run_ffmpeg.py", &["ffmpeg"], &[]),
+            Self::Clpeak => ("run_clpeak.py", &["clpeak"], &[]),
+        };
+        Needs { script, debian, pypi }
+    }
+}
+
+pub fn run(sh: &Shell, clients: &[Client], options: &[String]) -> Result<()> {
+    let mut debian = vec![packages::OPENCL, packages::PYTHON];
+    debian.extend(crate::all_if_none(clients).iter().map(|client| client.needs().debian));
+    let driver = Driver::build(sh, &debian)?;
+    crate::run_each(clients, |&client| {
+        let needs = client.needs();
+        let python = python::environment(sh, "clients", needs.pypi)?;
+        let script = crate::root().join("tests/clients").join(needs.script);
+        // Clients keep binaries of their own, which would hide the compiler from the test.
+        let home = TempDir::with_prefix("cleat-client-")?;
+        let mut command = cmd!(sh, "{python} -B {script} {options...}")
+            .envs(["HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"].map(|name| (name, home.path())));
+        if client == Client::Pyopencl {
+            command = command.env("PYOPENCL_SRC", pyopencl_source(sh, &python)?);
+        }
+        Ok(driver.serve_strictly(command).run()?)
+    })
+}
+
+/// PyOpenCL's tests are only in its source release.
+fn pyopencl_source(sh: &Shell, python: &Path) -> Result<PathBuf> {
+    let (peers, requirement) = (crate::peers_folder()?, python::PYOPENCL);
+    let name = requirement.replace("==", "-");
+    if !peers.join(&name).is_dir() {
+        let _in_peers = sh.push_dir(&peers);
+        cmd!(sh, "{python} -m pip download --quiet --no-deps --no-binary pyopencl {requirement}")
+            .run()?;
+        cmd!(sh, "tar -xf {name}.tar.gz").run()?;
+    }
+    Ok(peers.join(name))
+}

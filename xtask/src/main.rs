@@ -1,0 +1,112 @@
+//! The project's chores. Each command first installs whatever it needs.
+
+mod bench;
+mod cases;
+mod clients;
+mod demo;
+mod driver;
+mod lint;
+mod packages;
+mod piglit;
+mod python;
+mod test;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use xshell::Shell;
+
+/// Sets up, builds, tests and measures Cleat.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install the system packages that `cargo build` needs
+    Setup,
+    /// Build Cleat, and draw a picture with it through the ICD loader
+    Demo,
+    /// Run the tests
+    Test {
+        /// The parts to run [default: all]
+        parts: Vec<test::Part>,
+    },
+    /// Check formatting, and run clippy, ruff and mypy
+    Lint,
+    /// Compare Cleat's speed with Intel's runtime and PoCL
+    Bench {
+        /// Measure Cleat alone (give this first)
+        #[arg(long)]
+        no_peers: bool,
+        /// For bench/yardstick.py, such as --cold, --latency, --only REGEX or --suite DIR
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
+    /// Run all of Piglit's OpenCL tests
+    Piglit {
+        /// For tests/piglit/run.py, such as -t REGEX or --logs DIR
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
+    /// Run real programs on Cleat, and check their results
+    Clients {
+        /// The programs to run [default: all]
+        names: Vec<clients::Client>,
+        /// For each program's script in tests/clients
+        #[arg(last = true)]
+        options: Vec<String>,
+    },
+}
+
+fn main() -> Result<()> {
+    let sh = &Shell::new()?;
+    match Task::parse() {
+        Task::Setup => packages::install_for_build(sh, &[]),
+        Task::Demo => demo::run(sh),
+        Task::Test { parts } => test::run(sh, &parts),
+        Task::Lint => lint::run(sh),
+        Task::Bench { no_peers, options } => bench::run(sh, !no_peers, &options),
+        Task::Piglit { options } => piglit::run(sh, &options),
+        Task::Clients { names, options } => clients::run(sh, &names, &options),
+    }
+}
+
+/// The repository's top folder.
+fn root() -> PathBuf {
+    let xtask = env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    Path::new(&xtask).parent().expect("xtask lies in the workspace").to_owned()
+}
+
+/// Where other people's programs are installed, outside the repository so that clones share them.
+fn peers_folder() -> Result<PathBuf> {
+    let chosen = env::var_os("CLEAT_PEERS").map(PathBuf::from);
+    let usual = || Some(env::home_dir()?.join(".cache/cleat-peers"));
+    Ok(std::path::absolute(chosen.or_else(usual).context("set HOME or CLEAT_PEERS")?)?)
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Runs the `chosen` steps, or all if none is, and fails at the end if any did.
+fn run_each<T: clap::ValueEnum>(chosen: &[T], run: impl Fn(&T) -> Result<()>) -> Result<()> {
+    let mut failed = Vec::new();
+    for step in all_if_none(chosen) {
+        let name = step.to_possible_value().expect("no step is hidden").get_name().to_owned();
+        let start = std::time::Instant::now();
+        eprintln!("\n== {name}");
+        match run(step) {
+            Ok(()) => eprintln!("== {name} passed in {:.0} s", start.elapsed().as_secs_f32()),
+            Err(error) => {
+                eprintln!("== {name} failed: {error:#}");
+                failed.push(name);
+            }
+        }
+    }
+    anyhow::ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
+    Ok(())
+}
+
+fn all_if_none<T: clap::ValueEnum>(chosen: &[T]) -> &[T] {
+    if chosen.is_empty() { T::value_variants() } else { chosen }
+}
