@@ -26,8 +26,8 @@ pub trait Device: Send + Sync {
     /// its memory.
     fn allocate(&self, size: usize) -> Result<Box<dyn Allocation>, Fault>;
 
-    /// The kernel `executable.binary.kernels()[index]`. This is cheap: machine code waits for a launch. The
-    /// runtime asks once for each build, kernel and device, and keeps the answer.
+    /// The kernel `executable.binary.kernels()[index]`. This is cheap: machine code waits for a
+    /// launch. The runtime asks once for each build, kernel and device, and keeps the answer.
     fn kernel(&self, executable: &Arc<Executable>, index: usize) -> Arc<dyn DeviceKernel>;
 
     /// # Safety

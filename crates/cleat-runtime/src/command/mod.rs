@@ -1,0 +1,99 @@
+//! Commands: checking them, putting them in a queue, and carrying them out.
+
+mod launch;
+mod transfer;
+mod work;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+pub use self::launch::{NativeKernel, WorkRange};
+pub use self::transfer::{Direction, HostTransfer};
+use self::work::Work;
+use crate::event::Event;
+use crate::object::lock;
+use crate::queue::{Fence, Queue};
+use crate::schedule::{self, Entry};
+use crate::{Error, Result, ensure};
+
+/// The command's event, if one was asked for.
+pub type Enqueued = Result<Option<Arc<Event>>>;
+
+/// The arguments that every `clEnqueue…` call has. Each method enqueues one kind of command.
+pub struct Submission<'a> {
+    queue: &'a Arc<Queue>,
+    wait_list: &'a [Arc<Event>],
+    wants_event: bool,
+    blocking: bool,
+}
+
+impl<'a> Submission<'a> {
+    pub fn new(
+        queue: &'a Arc<Queue>,
+        wait_list: &'a [Arc<Event>],
+        wants_event: bool,
+    ) -> Result<Self> {
+        for event in wait_list {
+            queue.context.check_same(event.context(), "an event in the wait list")?;
+        }
+        Ok(Self { queue, wait_list, wants_event, blocking: false })
+    }
+
+    pub fn blocking(self, blocking: bool) -> Self {
+        Self { blocking, ..self }
+    }
+
+    pub fn marker(self) -> Enqueued {
+        let fence = Fence { follows_all: self.wait_list.is_empty(), precedes_all: false };
+        self.submit_fenced(CL_COMMAND_MARKER, Work::NONE, fence)
+    }
+
+    pub fn barrier(self) -> Enqueued {
+        let fence = Fence { follows_all: self.wait_list.is_empty(), precedes_all: true };
+        self.submit_fenced(CL_COMMAND_BARRIER, Work::NONE, fence)
+    }
+
+    fn submit(self, command_type: cl_command_type, work: Work) -> Enqueued {
+        self.submit_fenced(command_type, work, Fence::NONE)
+    }
+
+    fn submit_fenced(self, command_type: cl_command_type, work: Work, fence: Fence) -> Enqueued {
+        let Self { queue, wait_list, wants_event, blocking } = self;
+        let event = (wants_event || blocking).then(|| Event::for_command(queue, command_type));
+        let in_order = !queue.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        let fence = if in_order { Fence::FULL } else { fence };
+        let job = Job { work, queue: queue.clone() };
+        let entry = Entry { job, event: event.clone(), wait_list, fence };
+        schedule::submit(lock(&queue.order), entry, blocking)?;
+        if let Some(status) = event.as_ref().filter(|_| blocking).map(|event| event.status()) {
+            queue.take_fault()?;
+            ensure!(status == CL_COMPLETE, status, "the command, or an event in its list, failed");
+        }
+        Ok(event.filter(|_| wants_event))
+    }
+}
+
+/// A checked command, with everything that it needs kept alive.
+pub(crate) struct Job {
+    work: Work,
+    queue: Arc<Queue>,
+}
+
+impl Job {
+    /// Returns the command's final status.
+    pub fn run(mut self, event: Option<&Event>) -> cl_int {
+        let stamp = |status| event.inspect(|event| event.stamp(status));
+        stamp(CL_RUNNING);
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.work.run(&*self.queue.device.backend)));
+        stamp(CL_COMPLETE);
+        match outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
+            Ok(()) => CL_COMPLETE,
+            Err(error) => {
+                self.queue.record_fault(&error);
+                error.code
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Contexts: the devices that share a set of objects.
+
+use std::sync::Arc;
+
+use cleat_client::Compiler;
+use opencl_sys::*;
+
+use crate::device::{ImageFormat, Properties};
+use crate::object::{Destructors, Identity};
+use crate::platform::{LogicalDevice, Platform};
+use crate::{Result, ensure, schedule};
+
+/// Receives the reason for each error.
+pub type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+
+pub struct Context {
+    pub identity: Identity,
+    /// The list that the context was created with, for queries.
+    pub properties: Vec<cl_context_properties>,
+    devices: Vec<Arc<LogicalDevice>>,
+    pub(crate) compiler: Arc<Compiler>,
+    listener: Option<Listener>,
+    pub destructors: Destructors,
+}
+
+impl Context {
+    pub fn new(
+        platform: &Platform,
+        listed: Vec<Arc<LogicalDevice>>,
+        properties: Vec<cl_context_properties>,
+        listener: Option<Listener>,
+    ) -> Result<Arc<Self>> {
+        ensure!(!listed.is_empty(), CL_INVALID_VALUE, "num_devices is 0");
+        let mut devices = Vec::new();
+        for device in listed {
+            if !devices.iter().any(|known| Arc::ptr_eq(known, &device)) {
+                devices.push(device);
+            }
+        }
+        let (identity, destructors) = Default::default();
+        let compiler = platform.compiler.clone();
+        Ok(Arc::new(Self { identity, properties, devices, compiler, listener, destructors }))
+    }
+
+    /// At least one, without repeats.
+    pub fn devices(&self) -> &[Arc<LogicalDevice>] {
+        &self.devices
+    }
+
+    pub fn check_device(&self, device: &Arc<LogicalDevice>) -> Result {
+        ensure!(
+            self.devices.iter().any(|own| Arc::ptr_eq(own, device)),
+            CL_INVALID_DEVICE,
+            "the device is not one of the context's"
+        );
+        Ok(())
+    }
+
+    /// Checks that the argument `name`, which belongs to `other`, belongs here.
+    pub fn check_same(&self, other: &Self, name: &str) -> Result {
+        ensure!(std::ptr::eq(self, other), CL_INVALID_CONTEXT, "{name} belongs to another context");
+        Ok(())
+    }
+
+    /// The formats that at least one device supports.
+    pub fn image_formats(&self) -> Vec<ImageFormat> {
+        let mut formats = Vec::new();
+        for format in self.device_properties().flat_map(|device| &device.image_formats) {
+            if !formats.contains(format) {
+                formats.push(*format);
+            }
+        }
+        formats
+    }
+
+    pub(crate) fn max_allocation(&self) -> u64 {
+        self.device_properties().map(|device| device.max_allocation).max().unwrap_or(0)
+    }
+
+    fn device_properties(&self) -> impl Iterator<Item = &Properties> {
+        self.devices.iter().map(|device| device.properties())
+    }
+
+    pub(crate) fn notify(&self, message: String) {
+        if let Some(listener) = self.listener.clone() {
+            schedule::call_host(Box::new(move || listener(&message)));
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! Kernel objects and their arguments.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use cleat_abi::kernel::{Access, ArgInfo, ArgKind, KernelInfo};
+use opencl_sys::*;
+use smallvec::SmallVec;
+
+use crate::device::{DeviceKernel, Executable};
+use crate::memory::Memory;
+use crate::object::{Identity, lock};
+use crate::platform::LogicalDevice;
+use crate::program::Program;
+use crate::sampler::Sampler;
+use crate::{Result, ensure, error};
+
+/// An argument block. That of a usual kernel needs no allocation.
+pub(crate) type ArgBytes = SmallVec<[u8; 128]>;
+pub(crate) type Held = SmallVec<[Arc<Memory>; 6]>;
+
+pub struct Kernel {
+    pub identity: Identity,
+    pub program: Arc<Program>,
+    definition: Arc<Definition>,
+    args: Mutex<Args>,
+}
+
+/// A kernel as it was built. While one exists, its program cannot be built again.
+pub(crate) struct Definition {
+    pub executable: Arc<Executable>,
+    pub index: usize,
+    pub devices: Vec<(Arc<LogicalDevice>, Arc<dyn DeviceKernel>)>,
+    pub _attachment: Arc<()>,
+}
+
+#[derive(Clone)]
+struct Args {
+    bytes: ArgBytes,
+    states: Vec<ArgState>,
+}
+
+#[derive(Clone)]
+enum ArgState {
+    Unset,
+    Plain,
+    Local(u64),
+    /// OpenCL forbids a kernel to keep its arguments alive.
+    Memory(Weak<Memory>),
+}
+
+/// The value for an argument, in the form that its [`ArgKind`] calls for.
+pub enum ArgValue<'a> {
+    Bytes(&'a [u8]),
+    Local(usize),
+    Memory(Option<Arc<Memory>>),
+    Sampler(Arc<Sampler>),
+}
+
+/// The arguments as they were at an enqueue.
+pub(crate) struct Bound {
+    pub bytes: ArgBytes,
+    pub held: Held,
+    pub local_memory: u64,
+}
+
+impl Kernel {
+    pub(crate) fn new(program: Arc<Program>, definition: Definition) -> Arc<Self> {
+        let info = &definition.executable.binary.kernels()[definition.index];
+        let args = Mutex::new(Args {
+            bytes: ArgBytes::from_elem(0, info.args_size as usize),
+            states: vec![ArgState::Unset; info.args.len()],
+        });
+        Arc::new(Self {
+            identity: Identity::default(),
+            program,
+            definition: definition.into(),
+            args,
+        })
+    }
+
+    /// A new kernel with the same arguments.
+    pub fn duplicate(&self) -> Arc<Self> {
+        Arc::new(Self {
+            identity: Identity::default(),
+            program: self.program.clone(),
+            definition: self.definition.clone(),
+            args: Mutex::new(lock(&self.args).clone()),
+        })
+    }
+
+    pub fn info(&self) -> &KernelInfo {
+        &self.definition.executable.binary.kernels()[self.definition.index]
+    }
+
+    pub(crate) fn on(&self, device: &Arc<LogicalDevice>) -> Result<&Arc<dyn DeviceKernel>> {
+        let found = self.definition.devices.iter().find(|(own, _)| Arc::ptr_eq(own, device));
+        found.map(|(_, code)| code).ok_or_else(|| {
+            let name = &self.info().name;
+            error!(CL_INVALID_PROGRAM_EXECUTABLE, "kernel {name} is not built for the device")
+        })
+    }
+
+    /// The kernel on `device`, which may be left out if there is only one.
+    pub fn on_queried(&self, device: Option<&Arc<LogicalDevice>>) -> Result<&dyn DeviceKernel> {
+        let code = match (device, &self.definition.devices[..]) {
+            (Some(device), _) => {
+                self.on(device).map_err(|e| error!(CL_INVALID_DEVICE, "{}", e.reason))
+            }
+            (None, [(_, only)]) => Ok(only),
+            (None, all) => {
+                Err(error!(CL_INVALID_DEVICE, "device is NULL, and the kernel has {}", all.len()))
+            }
+        };
+        code.map(|code| &**code)
+    }
+
+    pub fn arg(&self, index: u32) -> Result<&ArgInfo> {
+        let KernelInfo { name, args, .. } = self.info();
+        args.get(index as usize).ok_or_else(|| {
+            let count = args.len();
+            error!(CL_INVALID_ARG_INDEX, "arg_index is {index}, and {name} has {count} arguments")
+        })
+    }
+
+    /// Names an argument in a reason.
+    pub fn describe_arg(&self, index: u32) -> String {
+        let KernelInfo { name: kernel, args, .. } = self.info();
+        let ArgInfo { type_name, name, .. } = &args[index as usize];
+        format!("argument {index} ({type_name} {name}) of {kernel}")
+    }
+
+    /// Checks `arg_size`, before the value is read.
+    pub fn check_arg_size(&self, index: u32, size: usize) -> Result {
+        let arg = self.arg(index)?;
+        let (fits, wanted) = match arg.kind {
+            ArgKind::Local => (size > 0, &"more" as &dyn std::fmt::Display),
+            // An empty struct has no bytes in C, and one in C++.
+            ArgKind::Value if arg.size == 0 => (size <= 1, &arg.size as _),
+            _ => (size == arg.size as usize, &arg.size as _),
+        };
+        let describe = || self.describe_arg(index);
+        ensure!(fits, CL_INVALID_ARG_SIZE, "arg_size is {size}, and {} needs {wanted}", describe());
+        Ok(())
+    }
+
+    pub fn set_arg(&self, index: u32, value: ArgValue<'_>) -> Result {
+        let arg = self.arg(index)?;
+        let word;
+        let (bytes, state) = match value {
+            ArgValue::Bytes(bytes) => (bytes, ArgState::Plain),
+            ArgValue::Local(size) => {
+                word = size.to_ne_bytes();
+                (&word[..], ArgState::Local(size as u64))
+            }
+            ArgValue::Memory(None) => {
+                let nullable = !matches!(arg.kind, ArgKind::Image(..));
+                ensure!(nullable, CL_INVALID_MEM_OBJECT, "{} is NULL", self.describe_arg(index));
+                (&[0; 8][..], ArgState::Plain)
+            }
+            ArgValue::Memory(Some(memory)) => {
+                word = self.address_for(index, arg.kind, &memory)?.to_ne_bytes();
+                (&word[..], ArgState::Memory(Arc::downgrade(&memory)))
+            }
+            ArgValue::Sampler(sampler) => {
+                self.program.context.check_same(&sampler.context, "the sampler")?;
+                word = sampler.bits.to_ne_bytes();
+                (&word[..], ArgState::Plain)
+            }
+        };
+        let mut args = lock(&self.args);
+        args.bytes[arg.offset as usize..][..arg.size as usize].copy_from_slice(bytes);
+        args.states[index as usize] = state;
+        Ok(())
+    }
+
+    fn address_for(&self, index: u32, kind: ArgKind, memory: &Memory) -> Result<usize> {
+        self.program.context.check_same(&memory.context, "the memory object")?;
+        let describe = || self.describe_arg(index);
+        match (kind, &memory.image) {
+            (ArgKind::Global | ArgKind::Constant, None) => {
+                Ok(memory.address.pointer().expose_provenance())
+            }
+            (ArgKind::Image(kind, access), Some(image)) if kind == image.kind => {
+                let forbidding = match access {
+                    Access::ReadOnly => CL_MEM_WRITE_ONLY,
+                    Access::WriteOnly => CL_MEM_READ_ONLY,
+                    Access::ReadWrite => CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY,
+                };
+                ensure!(
+                    !memory.flags.has(forbidding),
+                    CL_INVALID_ARG_VALUE,
+                    "{} is {access:?}, and the image has flags {:#x}",
+                    describe(),
+                    memory.flags.bits()
+                );
+                Ok(image.descriptor().expose_provenance())
+            }
+            _ => Err(error!(
+                CL_INVALID_MEM_OBJECT,
+                "{} cannot take an object of type {:#x}",
+                describe(),
+                memory.object_type()
+            )),
+        }
+    }
+
+    /// The `local` variables, and the `local` arguments as far as they are set.
+    pub fn local_memory(&self) -> u64 {
+        self.local_memory_with(&lock(&self.args))
+    }
+
+    fn local_memory_with(&self, args: &Args) -> u64 {
+        args.states.iter().fold(self.info().local_bytes, |sum, state| match state {
+            ArgState::Local(size) => sum.saturating_add(*size),
+            _ => sum,
+        })
+    }
+
+    pub(crate) fn bind(&self) -> Result<Bound> {
+        // Declared first, so that on an error the lock is released before a buffer is.
+        let mut held = Held::new();
+        let args = lock(&self.args);
+        for (index, state) in (0..).zip(&args.states) {
+            let refuse = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe_arg(index));
+            match state {
+                ArgState::Unset => return Err(refuse("is not set")),
+                ArgState::Memory(memory) => {
+                    held.push(memory.upgrade().ok_or_else(|| refuse("has been released"))?);
+                }
+                ArgState::Plain | ArgState::Local(_) => {}
+            }
+        }
+        let bytes = ArgBytes::from_slice(&args.bytes);
+        Ok(Bound { bytes, held, local_memory: self.local_memory_with(&args) })
+    }
+}

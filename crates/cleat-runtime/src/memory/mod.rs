@@ -1,0 +1,221 @@
+//! Buffers, sub-buffers and images. The host and the device share one copy of their contents.
+
+mod area;
+mod flags;
+mod format;
+mod image;
+
+use std::sync::{Arc, Mutex};
+
+use opencl_sys::*;
+
+pub(crate) use self::area::Area;
+pub use self::area::{Address, Placement};
+pub use self::flags::Flags;
+pub use self::image::{Image, ImageRequest, image_kind};
+use crate::context::Context;
+use crate::device::{Allocation, MEMORY_ALIGNMENT};
+use crate::object::{Destructors, Identity, lock};
+use crate::{Result, ensure, error};
+
+pub struct Memory {
+    pub identity: Identity,
+    /// Comes before `parent` and `context`, whose own callbacks must run later.
+    pub destructors: Destructors,
+    pub flags: Flags,
+    /// The list that the object was created with, for queries.
+    pub properties: Vec<cl_mem_properties>,
+    pub size: usize,
+    pub image: Option<Image>,
+    pub(crate) address: Address,
+    storage: Storage,
+    /// Those of the objects that share this one's storage too.
+    mappings: Mutex<Vec<Mapping>>,
+    pub context: Arc<Context>,
+}
+
+enum Storage {
+    Own { _allocation: Box<dyn Allocation> },
+    Host,
+    Shared { parent: Arc<Memory>, offset: usize },
+}
+
+struct Mapping {
+    /// The address of the mapped [`Memory`].
+    owner: usize,
+    area: Area,
+    writes: bool,
+}
+
+/// The arguments that all ways to create a buffer or an image have.
+pub struct Creation {
+    pub context: Arc<Context>,
+    pub flags: Flags,
+    pub properties: Vec<cl_mem_properties>,
+    pub host: Option<Address>,
+}
+
+impl Creation {
+    /// Storage for `size` bytes, of which the host's memory holds the first `filled`.
+    fn storage(&self, size: usize, filled: usize) -> Result<(Address, Storage)> {
+        if let Some(host) = self.host.filter(|_| self.flags.has(CL_MEM_USE_HOST_PTR)) {
+            return Ok((host, Storage::Host));
+        }
+        let device = &self.context.devices()[0].backend;
+        let allocation = device.allocate(size)?;
+        let address = Address::of(&*allocation);
+        if let Some(host) = self.host {
+            // SAFETY: the host vouches for its memory, and the allocation is new and large enough.
+            unsafe { device.copy(host.pointer(), address.pointer(), filled) };
+        }
+        Ok((address, Storage::Own { _allocation: allocation }))
+    }
+
+    fn finish(self, size: usize, place: (Address, Storage), image: Option<Image>) -> Arc<Memory> {
+        let Self { context, flags, properties, .. } = self;
+        let (address, storage) = place;
+        let (identity, destructors, mappings) = Default::default();
+        Arc::new(Memory {
+            identity,
+            destructors,
+            flags,
+            properties,
+            size,
+            image,
+            address,
+            storage,
+            mappings,
+            context,
+        })
+    }
+
+    pub fn buffer(self, size: usize) -> Result<Arc<Memory>> {
+        let most = self.context.max_allocation();
+        ensure!(
+            (1..=most).contains(&(size as u64)),
+            CL_INVALID_BUFFER_SIZE,
+            "size {size} is not between 1 and CL_DEVICE_MAX_MEM_ALLOC_SIZE, {most}"
+        );
+        self.flags.check_host_ptr(self.host.is_some())?;
+        let place = self.storage(size, size)?;
+        Ok(self.finish(size, place, None))
+    }
+}
+
+impl Memory {
+    pub fn sub_buffer(
+        self: &Arc<Self>,
+        flags: Flags,
+        origin: usize,
+        size: usize,
+    ) -> Result<Arc<Self>> {
+        let address = self.bytes(origin, size, "buffer")?.start;
+        ensure!(self.parent().is_none(), CL_INVALID_MEM_OBJECT, "buffer is itself a sub-buffer");
+        let flags = flags.inherit(self.flags)?;
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the region's size is 0");
+        ensure!(
+            origin.is_multiple_of(MEMORY_ALIGNMENT),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "the region's origin {origin} is not a multiple of {MEMORY_ALIGNMENT}"
+        );
+        let creation =
+            Creation { context: self.context.clone(), flags, properties: Vec::new(), host: None };
+        let storage = Storage::Shared { parent: self.clone(), offset: origin };
+        Ok(creation.finish(size, (address, storage), None))
+    }
+
+    pub fn object_type(&self) -> cl_mem_object_type {
+        self.image.as_ref().map_or(CL_MEM_OBJECT_BUFFER, |image| image.object_type)
+    }
+
+    /// The object that a sub-buffer or an image was made from.
+    pub fn parent(&self) -> Option<&Arc<Self>> {
+        match &self.storage {
+            Storage::Shared { parent, .. } => Some(parent),
+            _ => None,
+        }
+    }
+
+    pub fn offset(&self) -> usize {
+        match self.storage {
+            Storage::Shared { offset, .. } => offset,
+            _ => 0,
+        }
+    }
+
+    pub fn host_address(&self) -> Option<Address> {
+        self.flags.has(CL_MEM_USE_HOST_PTR).then_some(self.address)
+    }
+
+    pub(crate) fn root(&self) -> &Self {
+        self.parent().map_or(self, |parent| parent.root())
+    }
+
+    pub(crate) fn check_buffer(&self, name: &str) -> Result {
+        ensure!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "{name} is an image, not a buffer");
+        Ok(())
+    }
+
+    pub fn as_image(&self, name: &str) -> Result<&Image> {
+        let refusal = || error!(CL_INVALID_MEM_OBJECT, "{name} is a buffer, not an image");
+        self.image.as_ref().ok_or_else(refusal)
+    }
+
+    /// A range of the buffer that is the argument `name`.
+    pub(crate) fn bytes(&self, offset: usize, size: usize, name: &str) -> Result<Area> {
+        self.check_buffer(name)?;
+        ensure!(
+            offset.checked_add(size).is_some_and(|end| end <= self.size),
+            CL_INVALID_VALUE,
+            "offset {offset} and size {size} pass the end of {name}, which has {} bytes",
+            self.size
+        );
+        Ok(Area::packed(self.address.plus(offset), [size, 1, 1]))
+    }
+
+    /// A box in a buffer. Arguments are named after `side`.
+    pub(crate) fn rectangle(&self, at: Placement, size: [usize; 3], side: &str) -> Result<Area> {
+        self.check_buffer(side)?;
+        Area::place(self.address, self.size, at, size, side)?.check_whole_rows(side)
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    pub fn map_count(&self) -> usize {
+        lock(&self.root().mappings).iter().filter(|mapping| mapping.owner == self.key()).count()
+    }
+
+    pub(crate) fn add_mapping(&self, area: Area, writes: bool) -> Result {
+        let mut mappings = lock(&self.root().mappings);
+        ensure!(
+            !(writes && mappings.iter().any(|other| other.writes && other.area.overlaps(&area))),
+            CL_INVALID_OPERATION,
+            "the region overlaps one that is still mapped for writing"
+        );
+        mappings.push(Mapping { owner: self.key(), area, writes });
+        Ok(())
+    }
+
+    pub(crate) fn remove_mapping(&self, pointer: *mut u8) -> Result {
+        let mut mappings = lock(&self.root().mappings);
+        // One pointer may stand for several mappings. Ending the one that writes refuses least.
+        let matching = mappings.iter().enumerate().filter(|(_, mapping)| {
+            mapping.owner == self.key() && mapping.area.start.pointer() == pointer
+        });
+        let Some((index, _)) = matching.max_by_key(|(_, mapping)| mapping.writes) else {
+            return Err(error!(CL_INVALID_VALUE, "mapped_ptr {pointer:?} is not mapped in memobj"));
+        };
+        mappings.swap_remove(index);
+        Ok(())
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Some(parent) = self.parent() {
+            lock(&parent.root().mappings).retain(|mapping| mapping.owner != self.key());
+        }
+    }
+}

@@ -1,0 +1,357 @@
+//! Programs, and their builds for each device. A build has ended when its call returns.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use cleat_abi::binary::{Binary, BinaryKind};
+use cleat_client::{Built, Compiler, Failure, FailureKind, Header};
+use opencl_sys::*;
+
+use crate::context::Context;
+use crate::device::{DeviceKernel, Executable};
+use crate::kernel::{Definition, Kernel};
+use crate::object::{Identity, lock};
+use crate::platform::LogicalDevice;
+use crate::{Error, Result, ensure, error};
+
+type Devices = [Arc<LogicalDevice>];
+
+pub struct Program {
+    pub identity: Identity,
+    pub context: Arc<Context>,
+    pub devices: Vec<Arc<LogicalDevice>>,
+    origin: Origin,
+    /// One for each device.
+    builds: Mutex<Vec<Build>>,
+    /// Each kernel object holds a share.
+    attachment: Arc<()>,
+}
+
+enum Origin {
+    Source(Vec<u8>),
+    /// One for each device.
+    Binaries(Vec<Arc<Module>>),
+    Link,
+}
+
+/// The last build, compilation or link for one device.
+#[derive(Clone)]
+pub struct Build {
+    pub status: cl_build_status,
+    pub options: Arc<str>,
+    pub log: Arc<str>,
+    module: Option<Arc<Module>>,
+}
+
+/// A binary of any kind, with what has been made from it.
+struct Module {
+    executable: Arc<Executable>,
+    kernel_indices: HashMap<String, usize>,
+    /// For each kernel, then for each device of the context.
+    device_kernels: Vec<OnceLock<Arc<dyn DeviceKernel>>>,
+}
+
+/// The codes that one of the three building calls has for a failure.
+#[derive(Clone, Copy)]
+struct Codes {
+    options: cl_int,
+    failure: cl_int,
+}
+
+const BUILD: Codes = Codes { options: CL_INVALID_BUILD_OPTIONS, failure: CL_BUILD_PROGRAM_FAILURE };
+const COMPILE: Codes =
+    Codes { options: CL_INVALID_COMPILER_OPTIONS, failure: CL_COMPILE_PROGRAM_FAILURE };
+const LINK: Codes = Codes { options: CL_INVALID_LINKER_OPTIONS, failure: CL_LINK_PROGRAM_FAILURE };
+
+impl Codes {
+    fn error(self, failure: &Failure) -> Error {
+        let code = if failure.kind == FailureKind::Options { self.options } else { self.failure };
+        let first_error = failure.log.lines().find(|line| line.contains("error"));
+        error!(code, "{}", first_error.unwrap_or(failure.log.trim_end()))
+    }
+}
+
+impl Build {
+    fn new(status: cl_build_status, options: &str, log: &str, module: Option<Arc<Module>>) -> Self {
+        Self { status, options: options.into(), log: log.into(), module }
+    }
+
+    fn none() -> Self {
+        Self::new(CL_BUILD_NONE, "", "", None)
+    }
+
+    /// Records the compiler's answer.
+    fn from(
+        context: &Context,
+        options: &str,
+        answer: Result<Built, Failure>,
+        codes: Codes,
+    ) -> (Self, Result) {
+        match answer {
+            Ok(Built { binary, log }) => {
+                let module = Some(Module::new(context, binary));
+                (Self::new(CL_BUILD_SUCCESS, options, &log, module), Ok(()))
+            }
+            Err(failure) => {
+                (Self::new(CL_BUILD_ERROR, options, &failure.log, None), Err(codes.error(&failure)))
+            }
+        }
+    }
+
+    pub fn binary(&self) -> Option<&Binary> {
+        self.module.as_deref().map(Module::binary)
+    }
+
+    fn executable(&self) -> Option<&Arc<Module>> {
+        let built = self.module.as_ref().filter(|_| self.status == CL_BUILD_SUCCESS);
+        built.filter(|module| module.binary().kind() == BinaryKind::Executable)
+    }
+}
+
+impl Module {
+    fn new(context: &Context, binary: Binary) -> Arc<Self> {
+        let names = binary.kernels().iter().map(|kernel| kernel.name.clone());
+        Arc::new(Self {
+            kernel_indices: names.zip(0..).collect(),
+            device_kernels: vec![OnceLock::new(); binary.kernels().len() * context.devices().len()],
+            executable: Arc::new(Executable { binary, compiler: context.compiler.clone() }),
+        })
+    }
+
+    fn binary(&self) -> &Binary {
+        &self.executable.binary
+    }
+}
+
+impl Program {
+    fn new(
+        context: Arc<Context>,
+        devices: &Devices,
+        origin: Origin,
+        builds: Vec<Build>,
+    ) -> Arc<Self> {
+        let (identity, attachment) = Default::default();
+        let (devices, builds) = (devices.to_vec(), Mutex::new(builds));
+        Arc::new(Self { identity, context, devices, origin, builds, attachment })
+    }
+
+    pub fn with_source(context: Arc<Context>, mut source: Vec<u8>) -> Arc<Self> {
+        source.retain(|&byte| byte != 0);
+        let builds = vec![Build::none(); context.devices().len()];
+        Self::new(context.clone(), context.devices(), Origin::Source(source), builds)
+    }
+
+    /// Checks one entry for [`Self::with_binaries`].
+    pub fn parse_binary(bytes: &[u8]) -> Result<Binary> {
+        Binary::from_bytes(bytes).map_err(|reason| error!(CL_INVALID_BINARY, "{reason}"))
+    }
+
+    /// There is one binary for each device, and the devices are the context's.
+    pub fn with_binaries(
+        context: Arc<Context>,
+        devices: &Devices,
+        binaries: Vec<Binary>,
+    ) -> Arc<Self> {
+        let modules: Vec<_> = binaries.into_iter().map(|one| Module::new(&context, one)).collect();
+        let unbuilt =
+            |module: &Arc<Module>| Build { module: Some(module.clone()), ..Build::none() };
+        let builds = modules.iter().map(unbuilt).collect();
+        Self::new(context, devices, Origin::Binaries(modules), builds)
+    }
+
+    pub fn source(&self) -> Option<&[u8]> {
+        match &self.origin {
+            Origin::Source(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn position(&self, device: &Arc<LogicalDevice>) -> Result<usize> {
+        let found = self.devices.iter().position(|own| Arc::ptr_eq(own, device));
+        found.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
+    }
+
+    pub fn build_for(&self, device: &Arc<LogicalDevice>) -> Result<Build> {
+        Ok(lock(&self.builds)[self.position(device)?].clone())
+    }
+
+    /// One for each device.
+    pub fn builds(&self) -> Vec<Build> {
+        lock(&self.builds).clone()
+    }
+
+    /// `None` stands for all of the program's devices.
+    pub fn build(&self, devices: Option<&Devices>, options: &str) -> Result {
+        let compiler = &self.context.compiler;
+        match &self.origin {
+            Origin::Source(text) => {
+                self.rebuild(devices, options, BUILD, |_| compiler.build(text, options))
+            }
+            Origin::Binaries(modules) => self.rebuild(devices, options, BUILD, |position| {
+                compiler.build_binary(modules[position].binary(), options)
+            }),
+            Origin::Link => Err(error!(CL_INVALID_OPERATION, "program was made by clLinkProgram")),
+        }
+    }
+
+    pub fn compile(
+        &self,
+        devices: Option<&Devices>,
+        options: &str,
+        headers: Vec<(String, Arc<Program>)>,
+    ) -> Result {
+        let header = |(name, program): (String, Arc<Self>)| {
+            self.context.check_same(&program.context, "a program in input_headers")?;
+            let text = program.source().map(<[u8]>::to_vec);
+            let text =
+                text.ok_or_else(|| error!(CL_INVALID_OPERATION, "header {name} has no source"))?;
+            Ok(Header { name, text })
+        };
+        let headers = headers.into_iter().map(header).collect::<Result<Vec<_>>>()?;
+        let text =
+            self.source().ok_or_else(|| error!(CL_INVALID_OPERATION, "program has no source"))?;
+        self.rebuild(devices, options, COMPILE, |_| {
+            self.context.compiler.compile(text, options, &headers)
+        })
+    }
+
+    /// Replaces the builds for `devices` with what `make` gives for each one's position.
+    fn rebuild(
+        &self,
+        devices: Option<&Devices>,
+        options: &str,
+        codes: Codes,
+        make: impl Fn(usize) -> Result<Built, Failure>,
+    ) -> Result {
+        let chosen = devices.unwrap_or(&self.devices).iter().map(|device| self.position(device));
+        let chosen = chosen.collect::<Result<Vec<_>>>()?;
+        let before = self.begin(&chosen)?;
+        let mut outcome = Ok(());
+        let mut shared: Option<Build> = None;
+        for &position in &chosen {
+            let build = shared.take().unwrap_or_else(|| {
+                let (mut build, result) =
+                    Build::from(&self.context, options, make(position), codes);
+                // Refused options leave the binary as it was.
+                if result.as_ref().is_err_and(|error| error.code == codes.options) {
+                    build.module = before[position].module.clone();
+                }
+                outcome = outcome.clone().and(result);
+                build
+            });
+            // Every device has the same language, so they get the same from one source.
+            shared = self.source().map(|_| build.clone());
+            lock(&self.builds)[position] = build;
+        }
+        outcome
+    }
+
+    /// Marks builds as under way, and returns all builds as they were.
+    fn begin(&self, positions: &[usize]) -> Result<Vec<Build>> {
+        let mut builds = lock(&self.builds);
+        let attached = Arc::strong_count(&self.attachment) > 1;
+        ensure!(!attached, CL_INVALID_OPERATION, "program still has kernel objects");
+        let busy = positions.iter().any(|&at| builds[at].status == CL_BUILD_IN_PROGRESS);
+        ensure!(!busy, CL_INVALID_OPERATION, "program is being built by another thread");
+        let before = builds.clone();
+        for &position in positions {
+            builds[position].status = CL_BUILD_IN_PROGRESS;
+        }
+        Ok(before)
+    }
+
+    /// A link that fails still gives a program, which holds the log.
+    pub fn link(
+        context: &Arc<Context>,
+        devices: Option<&Devices>,
+        options: &str,
+        inputs: &[Arc<Self>],
+    ) -> Result<(Arc<Self>, Result)> {
+        for input in inputs {
+            context.check_same(&input.context, "a program in input_programs")?;
+        }
+        let devices = devices.unwrap_or(context.devices());
+        let mut builds = Vec::new();
+        let mut outcome = Ok(());
+        for device in devices {
+            context.check_device(device)?;
+            let (build, result) = match link_for(&context.compiler, device, options, inputs)? {
+                Some(answer) => Build::from(context, options, answer, LINK),
+                None => (Build::none(), Ok(())),
+            };
+            outcome = match result {
+                Err(error) if error.code == LINK.options => return Err(error),
+                result => outcome.and(result),
+            };
+            builds.push(build);
+        }
+        ensure!(
+            builds.iter().any(|build| build.status != CL_BUILD_NONE),
+            CL_INVALID_OPERATION,
+            "input_programs holds no compiled object or library"
+        );
+        Ok((Self::new(context.clone(), devices, Origin::Link, builds), outcome))
+    }
+
+    /// The kernels of the first device that has an executable.
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let module = first_executable(&lock(&self.builds))?.clone();
+        Ok(module.binary().kernels().iter().map(|kernel| kernel.name.clone()).collect())
+    }
+
+    pub fn kernel(self: &Arc<Self>, name: &str) -> Result<Arc<Kernel>> {
+        let builds = lock(&self.builds);
+        let first = first_executable(&builds)?;
+        let Some(&index) = first.kernel_indices.get(name) else {
+            return Err(error!(CL_INVALID_KERNEL_NAME, "the program has no kernel named {name:?}"));
+        };
+        let all = self.context.devices();
+        let mut devices = Vec::new();
+        for (slot, device) in all.iter().enumerate() {
+            // A sub-device without a build of its own uses its parent's.
+            let mut lineage = std::iter::successors(Some(device), |device| device.parent());
+            let built = lineage.find_map(|device| builds[self.position(device).ok()?].executable());
+            let Some(module) = built else { continue };
+            let same =
+                |&own: &usize| module.binary().kernels()[own] == first.binary().kernels()[index];
+            let Some(own) = module.kernel_indices.get(name).copied().filter(same) else {
+                return Err(error!(
+                    CL_INVALID_KERNEL_DEFINITION,
+                    "kernel {name} differs between devices"
+                ));
+            };
+            let code = module.device_kernels[own * all.len() + slot]
+                .get_or_init(|| device.backend.kernel(&module.executable, own));
+            devices.push((device.clone(), code.clone()));
+        }
+        let (executable, _attachment) = (first.executable.clone(), self.attachment.clone());
+        Ok(Kernel::new(self.clone(), Definition { executable, index, devices, _attachment }))
+    }
+}
+
+fn first_executable(builds: &[Build]) -> Result<&Arc<Module>> {
+    let unbuilt = || error!(CL_INVALID_PROGRAM_EXECUTABLE, "program has no successful build");
+    builds.iter().find_map(Build::executable).ok_or_else(unbuilt)
+}
+
+/// `None` if no input has anything to link for `device`.
+fn link_for(
+    compiler: &Compiler,
+    device: &Arc<LogicalDevice>,
+    options: &str,
+    inputs: &[Arc<Program>],
+) -> Result<Option<Result<Built, Failure>>> {
+    let builds: Vec<_> = inputs.iter().filter_map(|input| input.build_for(device).ok()).collect();
+    let busy = builds.iter().any(|build| build.status == CL_BUILD_IN_PROGRESS);
+    ensure!(!busy, CL_INVALID_OPERATION, "a program in input_programs is still being compiled");
+    let binaries = builds.iter().filter_map(Build::binary);
+    let binaries: Vec<_> = binaries.filter(|one| one.kind() != BinaryKind::Executable).collect();
+    ensure!(
+        [0, inputs.len()].contains(&binaries.len()),
+        CL_INVALID_OPERATION,
+        "only {} of the {} input_programs are compiled objects or libraries for the device",
+        binaries.len(),
+        inputs.len()
+    );
+    Ok((!binaries.is_empty()).then(|| compiler.link(&binaries, options)))
+}
