@@ -20,12 +20,12 @@ pub struct Limits {
     pub seconds: u64,
     /// `CLEAT_BUILD_MEGABYTES`: the memory of one compiler process.
     pub megabytes: u64,
-    /// `CLEAT_BUILD_TOKENS`: the tokens of a program after macro expansion.
+    /// `CLEAT_BUILD_TOKENS`: the tokens of a program, in its files and its macro expansions.
     pub tokens: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { seconds: 600, megabytes: 8192, tokens: 10_000_000 }
+        Self { seconds: 600, megabytes: 8192, tokens: 16_000_000 }
     }
 }

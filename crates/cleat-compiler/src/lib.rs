@@ -62,7 +62,7 @@ fn from_source(
     limit: TokenLimit,
 ) -> Result<(Built, Reuse), Failure> {
     let context = Context::default();
-    let unit = front::compile(&context, source, limit)?;
+    let unit = front::compile(&context, source, kind == BinaryKind::Executable, limit)?;
     match program::package(&unit.module, kind) {
         Ok(binary) => Ok((Built { binary, log: unit.log }, unit.files.reuse())),
         Err(problems) => {

@@ -2,12 +2,16 @@
 
 #include "shim.h"
 
+#include <clang/AST/Attr.h>
 #include <clang/Basic/SourceManager.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/Lookup.h>
+#include <clang/Sema/Sema.h>
 #include <llvm/IR/Module.h>
 
 using namespace clang;
@@ -21,20 +25,21 @@ struct Entry {
   Bytes text;
 };
 
+enum class Excess : uint32_t { Tokens, Nesting };
+
 struct Host {
   void *state;
   Entry (*find)(void *state, Bytes path);
   void (*clockRead)(void *state);
   // Does not return: nothing else can stop Clang in the middle of a macro.
-  void (*tooManyTokens)(void *state, Bytes place);
+  void (*abandon)(void *state, Excess excess, Bytes place);
   uint64_t tokenLimit;
 };
 
 namespace {
 
-// The preprocessor reads a macro's arguments again at each level of nesting, so its own reading is
-// allowed this many times the limit.
-constexpr uint64_t Rereads = 10;
+// Some 10,000 levels of nesting without brackets. Clang's time grows with the square of the depth.
+constexpr uintptr_t ParserStackBytes = 64 << 20;
 
 class HostFile : public vfs::File {
   vfs::Status found;
@@ -93,40 +98,153 @@ public:
   std::error_code makeAbsolute(SmallVectorImpl<char> &) const override { return {}; }
 };
 
-class ClockWatcher : public PPCallbacks {
+struct Job {
+  ArrayRef<const char *> arguments;
+  llvm::MemoryBufferRef source;
+  bool isWholeProgram;
   const Host &host;
 
-public:
-  explicit ClockWatcher(const Host &host) : host(host) {}
+  bool run(FrontendAction &action, llvm::raw_ostream &log) const;
+};
+
+// Keeps the limits. It counts each macro expansion, and a macro's arguments each time they are read.
+class Meter : public PPCallbacks {
+  const Host &host;
+  const SourceManager &sources;
+  const uintptr_t stackStart = stackPosition();
+
+  static uintptr_t stackPosition() { return uintptr_t(__builtin_frame_address(0)); }
+
+  void abandon(Excess excess, const Token &token) {
+    std::string place = sources.getExpansionLoc(token.getLocation()).printToString(sources);
+    host.abandon(host.state, excess, Bytes::of(place));
+  }
 
   void MacroExpands(const Token &name, const MacroDefinition &, SourceRange,
                     const MacroArgs *) override {
     const IdentifierInfo *id = name.getIdentifierInfo();
     if (id->isStr("__DATE__") || id->isStr("__TIME__") || id->isStr("__TIMESTAMP__"))
       host.clockRead(host.state);
+    count(name);
   }
+
+  Meter(const Host &host, const SourceManager &sources) : host(host), sources(sources) {}
+
+public:
+  uint64_t tokens = 0;
+
+  // The preprocessor owns the meter. Its token watcher must call `count`.
+  static Meter &install(const Host &host, Preprocessor &preprocessor) {
+    auto *meter = new Meter(host, preprocessor.getSourceManager());
+    preprocessor.addPPCallbacks(std::unique_ptr<Meter>(meter));
+    preprocessor.setPreprocessToken(true);
+    return *meter;
+  }
+
+  void count(const Token &token) {
+    if (++tokens > host.tokenLimit)
+      abandon(Excess::Tokens, token);
+    if (stackPosition() + ParserStackBytes < stackStart)
+      abandon(Excess::Nesting, token);
+  }
+};
+
+class CountTokens : public PreprocessorFrontendAction {
+  const Host &host;
+
+  void ExecuteAction() override {
+    Preprocessor &preprocessor = getCompilerInstance().getPreprocessor();
+    Meter &meter = Meter::install(host, preprocessor);
+    preprocessor.setTokenWatcher([&meter](const Token &token) { meter.count(token); });
+    preprocessor.EnterMainSourceFile();
+    preprocessor.LexTokensUntilEOF();
+  }
+
+public:
+  explicit CountTokens(const Host &host) : host(host) {}
+};
+
+// Clang declares a built-in function only when it finds no other declaration of the name, so a
+// program's own overload of `sqrt` would hide all the others. This puts them beside it.
+class OverloadMerger {
+  llvm::SmallPtrSet<const IdentifierInfo *, 16> merged;
+
+public:
+  void see(const Token &token, Sema &sema) {
+    if (token.isNot(tok::identifier))
+      return;
+    IdentifierInfo *name = token.getIdentifierInfo();
+    auto found = sema.IdResolver.begin(name);
+    if (found == sema.IdResolver.end())
+      return;
+    auto *own = dyn_cast<FunctionDecl>(*found);
+    if (!own || own->isImplicit() || own->isLocalExternDecl() ||
+        !own->hasAttr<OverloadableAttr>() || !merged.insert(name).second)
+      return;
+    LookupResult builtIns(sema, name, token.getLocation(), Sema::LookupOrdinaryName);
+    builtIns.suppressDiagnostics();
+    sema.LookupBuiltin(builtIns);
+    for (NamedDecl *builtIn : builtIns) {
+      if (builtIn->getAsFunction() && !sema.IsOverload(builtIn->getAsFunction(), own, false))
+        continue;
+      sema.TUScope->AddDecl(builtIn);
+      sema.IdResolver.AddDecl(builtIn);
+    }
+  }
+};
+
+// Decides which definitions the code generator, which sees each one next, must emit.
+class RootMarker : public ASTConsumer {
+  const bool isWholeProgram;
+
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    for (Decl *declaration : group) {
+      auto *function = dyn_cast<FunctionDecl>(declaration);
+      if (!function || !function->doesThisDeclarationHaveABody())
+        continue;
+      if (function->hasAttr<DeviceKernelAttr>()) {
+        function->setInlineSpecified(false);
+      } else if (isWholeProgram) {
+        // Internal functions are emitted only if they are used, and most of a library's are not.
+        for (FunctionDecl *each : function->redecls()) {
+          each->addAttr(InternalLinkageAttr::CreateImplicit(function->getASTContext()));
+          each->invalidateCachedLinkage();
+        }
+      }
+    }
+    return true;
+  }
+
+public:
+  explicit RootMarker(bool isWholeProgram) : isWholeProgram(isWholeProgram) {}
 };
 
 // Clang's own EmitLLVMOnlyAction would also set up a pass pipeline and a target machine.
 class EmitModule : public ASTFrontendAction {
-  const Host &host;
+  const Job &job;
   llvm::LLVMContext &context;
   CodeGenerator *generator = nullptr;
+  OverloadMerger merger;
+  bool hasCounted = false;
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &clang, StringRef name) override {
-    Preprocessor &preprocessor = clang.getPreprocessor();
-    preprocessor.addPPCallbacks(std::make_unique<ClockWatcher>(host));
-    preprocessor.setPreprocessToken(true);
-    preprocessor.setTokenWatcher([&, read = uint64_t(0)](const Token &token) mutable {
-      if (preprocessor.getTokenCount() <= host.tokenLimit && ++read / Rereads <= host.tokenLimit)
-        return;
-      const SourceManager &sources = preprocessor.getSourceManager();
-      std::string place = sources.getExpansionLoc(token.getLocation()).printToString(sources);
-      host.tooManyTokens(host.state, Bytes::of(place));
+    Meter &meter = Meter::install(job.host, clang.getPreprocessor());
+    clang.getPreprocessor().setTokenWatcher([this, &meter, &clang](const Token &token) {
+      meter.count(token);
+      // Compiling up to the limit would take ten times as long as counting up to it.
+      if (meter.tokens > job.host.tokenLimit / 16 && !std::exchange(hasCounted, true)) {
+        CountTokens ahead(job.host);
+        job.run(ahead, llvm::nulls());
+      }
+      if (clang.hasSema())
+        merger.see(token, clang.getSema());
     });
     auto made = CreateLLVMCodeGen(clang, name, context);
     generator = made.get();
-    return made;
+    std::vector<std::unique_ptr<ASTConsumer>> consumers;
+    consumers.push_back(std::make_unique<RootMarker>(job.isWholeProgram));
+    consumers.push_back(std::move(made));
+    return std::make_unique<MultiplexConsumer>(std::move(consumers));
   }
 
   void EndSourceFileAction() override { module = generator->ReleaseModule(); }
@@ -134,8 +252,27 @@ class EmitModule : public ASTFrontendAction {
 public:
   std::unique_ptr<llvm::Module> module;
 
-  EmitModule(const Host &host, llvm::LLVMContext &context) : host(host), context(context) {}
+  EmitModule(const Job &job, llvm::LLVMContext &context) : job(job), context(context) {}
 };
+
+bool Job::run(FrontendAction &action, llvm::raw_ostream &log) const {
+  auto invocation = std::make_shared<CompilerInvocation>();
+  DiagnosticOptions plain;
+  DiagnosticsEngine early(DiagnosticIDs::create(), plain, new TextDiagnosticPrinter(log, plain));
+  if (!CompilerInvocation::CreateFromArgs(*invocation, arguments, early))
+    return false;
+
+  CompilerInstance clang(invocation);
+  clang.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFiles>(host));
+  clang.createDiagnostics(new TextDiagnosticPrinter(log, clang.getDiagnosticOpts()));
+  // CompilerInstance::ExecuteAction would assume a stack of 8 MB, and leave ours for new ones.
+  FrontendInputFile input(source, clang.getFrontendOpts().DashX);
+  if (!clang.createTarget() || !action.BeginSourceFile(clang, input))
+    return false;
+  llvm::consumeError(action.Execute());
+  action.EndSourceFile();
+  return !clang.getDiagnostics().hasErrorOccurred();
+}
 
 } // namespace
 
@@ -143,29 +280,12 @@ public:
 // null after an error.
 extern "C" LLVMModuleRef cleat_clang(LLVMContextRef context, const char *const *arguments,
                                      size_t argumentCount, Bytes name, Bytes source,
-                                     const Host *host, Sink log) {
+                                     bool isWholeProgram, const Host *host, Sink log) {
+  Job job{{arguments, argumentCount}, {source.text(), name.text()}, isWholeProgram, *host};
+  EmitModule action(job, *llvm::unwrap(context));
   std::string printed;
   llvm::raw_string_ostream printer(printed);
-  auto invocation = std::make_shared<CompilerInvocation>();
-  DiagnosticOptions plain;
-  DiagnosticsEngine early(DiagnosticIDs::create(), plain, new TextDiagnosticPrinter(printer, plain));
-  if (!CompilerInvocation::CreateFromArgs(*invocation, {arguments, argumentCount}, early)) {
-    log.write(printed);
-    return nullptr;
-  }
-
-  CompilerInstance clang(invocation);
-  clang.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<HostFiles>(*host));
-  clang.createDiagnostics(new TextDiagnosticPrinter(printer, clang.getDiagnosticOpts()));
-  FrontendInputFile input(llvm::MemoryBufferRef(source.text(), name.text()),
-                          clang.getFrontendOpts().DashX);
-
-  // CompilerInstance::ExecuteAction would assume a stack of 8 MB, and leave ours for new ones.
-  EmitModule action(*host, *llvm::unwrap(context));
-  if (clang.createTarget() && action.BeginSourceFile(clang, input)) {
-    llvm::consumeError(action.Execute());
-    action.EndSourceFile();
-  }
+  bool succeeded = job.run(action, printer);
   log.write(printed);
-  return clang.getDiagnostics().hasErrorOccurred() ? nullptr : llvm::wrap(action.module.release());
+  return succeeded ? llvm::wrap(action.module.release()) : nullptr;
 }

@@ -21,6 +21,14 @@ pub struct Node {
     pub text: Option<Vec<u8>>,
 }
 
+/// What a source has too much of.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Excess {
+    Tokens,
+    Nesting,
+}
+
 /// All that Clang sees of the world.
 pub trait Host {
     /// Called once for each spelling of a path.
@@ -29,11 +37,11 @@ pub trait Host {
     /// The source has expanded `__DATE__` or its like.
     fn clock_read(&mut self);
 
-    /// The most tokens that the source may have after macro expansion.
+    /// The most tokens that the preprocessor may read, in files and in macro expansions.
     fn token_limit(&self) -> u64;
 
-    /// The limit was passed at `place`. Clang cannot be stopped there, so this ends the process.
-    fn too_many_tokens(&mut self, place: &str) -> !;
+    /// A limit was passed at `place`. Clang cannot be stopped there, so this ends the process.
+    fn abandon(&mut self, excess: Excess, place: &str) -> !;
 }
 
 struct State<'a> {
@@ -61,7 +69,7 @@ struct Callbacks<'a, 'h> {
     state: &'a mut State<'h>,
     find: for<'s> extern "C" fn(&'s mut State<'_>, Bytes<'_>) -> Entry<'s>,
     clock_read: extern "C" fn(&mut State<'_>),
-    too_many_tokens: extern "C" fn(&mut State<'_>, Bytes<'_>),
+    abandon: extern "C" fn(&mut State<'_>, Excess, Bytes<'_>),
     token_limit: u64,
 }
 
@@ -84,8 +92,8 @@ extern "C" fn clock_read(state: &mut State<'_>) {
     state.host.clock_read();
 }
 
-extern "C" fn too_many_tokens(state: &mut State<'_>, place: Bytes<'_>) {
-    state.host.too_many_tokens(&String::from_utf8_lossy(place.get()))
+extern "C" fn abandon(state: &mut State<'_>, excess: Excess, place: Bytes<'_>) {
+    state.host.abandon(excess, &String::from_utf8_lossy(place.get()))
 }
 
 fn terminated(text: &[u8]) -> Vec<u8> {
@@ -99,31 +107,39 @@ unsafe extern "C" {
         argument_count: usize,
         name: Bytes<'_>,
         source: Bytes<'_>,
+        is_whole_program: bool,
         callbacks: *mut c_void,
         log: Sink<'_>,
     ) -> LLVMModuleRef;
 }
 
-/// Compiles `source` with the options of `clang -cc1`. Returns the module, unless there were errors,
-/// and the diagnostics, which call the source `name`.
+pub struct Input<'a> {
+    /// The options of `clang -cc1`.
+    pub arguments: &'a [String],
+    /// What diagnostics and line tables call the text.
+    pub name: &'a str,
+    pub text: &'a [u8],
+    /// Whether nothing else will be linked in, so that only kernels need to be visible.
+    pub is_whole_program: bool,
+}
+
+/// Returns the module, unless there were errors, and the diagnostics.
 pub fn compile<'c>(
     context: &'c Context,
-    arguments: &[String],
-    name: &str,
-    source: &[u8],
+    input: &Input<'_>,
     host: &mut dyn Host,
 ) -> (Option<Module<'c>>, String) {
     let token_limit = host.token_limit();
     let state = &mut State { host, nodes: HashMap::new() };
-    let mut callbacks = Callbacks { state, find, clock_read, too_many_tokens, token_limit };
-    let (name, text) = (Bytes::new(name), terminated(source));
-    let source = Bytes::new(&text[..source.len()]);
+    let mut callbacks = Callbacks { state, find, clock_read, abandon, token_limit };
+    let (name, text) = (Bytes::new(input.name), terminated(input.text));
+    let source = Bytes::new(&text[..input.text.len()]);
     let mut log = Vec::new();
     // SAFETY: these are `count` C strings, a zero byte follows the source, and `Callbacks` is laid
     // out as the shim's `Host`. The shim keeps no pointer after it returns.
-    let raw = with_arguments(arguments, |words, count| unsafe {
-        let callbacks = (&raw mut callbacks).cast();
-        cleat_clang(context.raw, words, count, name, source, callbacks, Sink::new(&mut log))
+    let raw = with_arguments(input.arguments, |words, count| unsafe {
+        let (host, log) = ((&raw mut callbacks).cast(), Sink::new(&mut log));
+        cleat_clang(context.raw, words, count, name, source, input.is_whole_program, host, log)
     });
     let module = (!raw.is_null()).then(|| Module { raw, context });
     (module, String::from_utf8_lossy(&log).into_owned())

@@ -27,6 +27,7 @@ const ALWAYS: &[&str] = &[
     "20",
     // Hosts often count the NUL of each string in its length.
     "-Wno-null-character",
+    "-Wno-stack-exhausted",
     "-D__CLEAT__=1",
     "-D__IMAGE_SUPPORT__=1",
     "-D__OPENCL_VERSION__=300",

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use cleat_abi::limits::SOURCE_BYTES;
 use cleat_abi::protocol::{Failure, FailureKind, Found, Probe, Reuse, Source};
-use cleat_llvm::clang::{BASE_HEADER, Host, Node};
+use cleat_llvm::clang::{BASE_HEADER, Excess, Host, Node};
 
 use crate::TokenLimit;
 
@@ -60,7 +60,7 @@ impl<'s> Files<'s> {
         }
     }
 
-    pub fn main_text(&mut self) -> &'s [u8] {
+    pub fn main_text(&mut self) -> Vec<u8> {
         self.usable(Path::new(MAIN_FILE), self.main)
     }
 
@@ -84,12 +84,14 @@ impl<'s> Files<'s> {
     }
 
     /// Leaves out trailing NULs, or all of a text that Clang would bury in errors.
-    fn usable<'t>(&mut self, path: &Path, text: &'t [u8]) -> &'t [u8] {
+    fn usable(&mut self, path: &Path, text: &[u8]) -> Vec<u8> {
         if is_utf16(text) {
             self.refuse(path, "the text is in UTF-16; save it as UTF-8");
-            return &[];
+            return Vec::new();
         }
-        &text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
+        let text = &text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+        // Clang takes quadratic time to find columns in a last line that is not ended.
+        [text, if text.ends_with(b"\n") { b"" } else { b"\n" }].concat()
     }
 
     fn refuse(&mut self, path: &Path, reason: &str) {
@@ -135,7 +137,7 @@ impl Host for Files<'_> {
             }
             None => self.find_on_disk(path)?,
         };
-        Some(Node { text: node.text.map(|text| self.usable(path, &text).into()), ..node })
+        Some(Node { text: node.text.map(|text| self.usable(path, &text)), ..node })
     }
 
     fn clock_read(&mut self) {
@@ -146,12 +148,15 @@ impl Host for Files<'_> {
         self.limit.tokens
     }
 
-    fn too_many_tokens(&mut self, place: &str) -> ! {
-        let log = format!(
-            "{place}: error: the source expands to more than {} tokens; \
-             CLEAT_BUILD_TOKENS is the limit\n",
-            self.limit.tokens
-        );
+    fn abandon(&mut self, excess: Excess, place: &str) -> ! {
+        let reason = match excess {
+            Excess::Tokens => format!(
+                "the source expands to more than {} tokens; CLEAT_BUILD_TOKENS is the limit",
+                self.limit.tokens
+            ),
+            Excess::Nesting => "the source is nested too deeply".into(),
+        };
+        let log = format!("{place}: error: {reason}\n");
         (self.limit.abandon)(Failure { kind: FailureKind::Program, log })
     }
 }

@@ -8,7 +8,8 @@ mod files;
 mod printf;
 
 use cleat_abi::protocol::{Failure, FailureKind, Source};
-use cleat_llvm::{Context, Module, Opcode, Value, clang};
+use cleat_llvm::clang::{self, Input};
+use cleat_llvm::{Context, Module, Opcode, Value};
 use cleat_options::CompileOptions;
 
 use self::files::{Files, MAIN_FILE};
@@ -24,6 +25,7 @@ pub struct Unit<'c, 's> {
 pub fn compile<'c, 's>(
     context: &'c Context,
     source: &'s Source,
+    is_whole_program: bool,
     limit: TokenLimit,
 ) -> Result<Unit<'c, 's>, Failure> {
     let options = CompileOptions::parse(&source.options)
@@ -31,7 +33,8 @@ pub fn compile<'c, 's>(
     let arguments = arguments::for_clang(&options, !source.headers.is_empty());
     let mut files = Files::new(source, limit);
     let text = files.main_text();
-    let (module, log) = clang::compile(context, &arguments, MAIN_FILE, text, &mut files);
+    let input = Input { arguments: &arguments, name: MAIN_FILE, text: &text, is_whole_program };
+    let (module, log) = clang::compile(context, &input, &mut files);
     let Some(module) = module.filter(|_| files.refusals().is_empty()) else {
         return Err(Failure {
             kind: FailureKind::Program,
