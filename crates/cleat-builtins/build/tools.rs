@@ -20,6 +20,10 @@ const PASSES: &str = "function(sroa),always-inline,\
     instcombine<no-verify-fixpoint>,simplifycfg,instcombine<no-verify-fixpoint>),\
     globaldce,cgscc(function-attrs)";
 
+/// Short arms of `?:` become selects, as the vectorizer would make them anyway.
+const PREFER_SELECTS: [&str; 2] =
+    ["-phi-node-folding-threshold=8", "-two-entry-phi-node-folding-threshold=8"];
+
 pub fn tool(name: &str) -> Result<Command> {
     let prefix = env::var_os("LLVM_SYS_221_PREFIX").context("LLVM_SYS_221_PREFIX is not set")?;
     Ok(Command::new(Path::new(&prefix).join("bin").join(name)))
@@ -42,17 +46,19 @@ pub fn version() -> Result<String> {
 pub fn compile(source: &Path, scratch: &Path) -> Result<String> {
     let resources = run(tool("clang")?.arg("-print-resource-dir"))?;
     let text = run(tool("clang")?
-        .args(["-cc1", "-triple", TRIPLE, "-cl-std=CL3.0", EXTENSIONS, "-Wall", "-Werror"])
+        .args(["-cc1", "-triple", TRIPLE, "-cl-std=CL3.0", EXTENSIONS])
+        .args(["-Wall", "-Wno-bitwise-conditional-parentheses", "-Wno-bitwise-instead-of-logical"])
         .args(["-ffp-contract=off", "-fno-convergent-functions", "-no-enable-noundef-analysis"])
         .args(["-O1", "-disable-llvm-passes", "-relaxed-aliasing", "-discard-value-names"])
-        .args(["-ferror-limit", "5", "-Iopencl", "-Iopencl/include", "-isystem"])
+        .args(["-Werror", "-ferror-limit", "5", "-Iopencl", "-Iopencl/include", "-isystem"])
         .arg(Path::new(resources.trim()).join("include"))
         .args(["-emit-llvm", "-o", "-"])
         .arg(source))?;
 
     let unoptimized = scratch.join("unoptimized.ll");
     fs::write(&unoptimized, ir::replace_opaque_types(&text))?;
-    let text = run(tool("opt")?.args(["-S", "-passes", PASSES]).arg(&unoptimized))?;
+    let text =
+        run(tool("opt")?.args(["-S", "-passes", PASSES]).args(PREFER_SELECTS).arg(&unoptimized))?;
     fs::remove_file(unoptimized)?;
     Ok(text)
 }

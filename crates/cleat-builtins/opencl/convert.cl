@@ -50,14 +50,18 @@ WHATEVER_THE_ROUNDING(_sat, HELPER(saturate)(x))
 
 // Brings `x` into D's range, but leaves the top open where S cannot hold D_MAX. NaN becomes 0.
 INLINE T HELPER(limit)(T x) {
+#if WIDTH > 1
+    return (T)(EACH(OF_X, HELPER(limit)));
+#else
 #if D_IS_SIGNED
     x = x == x ? x : (T)0;
 #endif
-    x = x > (S)D_MIN ? x : (T)(S)D_MIN;
+    x = x > (S)D_MIN ? x : (S)D_MIN;
 #if D_PRECISION <= S_PRECISION
-    x = x < (S)D_MAX ? x : (T)(S)D_MAX;
+    x = __builtin_elementwise_minnum(x, (S)D_MAX);
 #endif
     return x;
+#endif
 }
 
 INLINE RESULT HELPER(saturate)(T x) {

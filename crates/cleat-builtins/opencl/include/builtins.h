@@ -9,9 +9,9 @@
 //   T                              the whole type
 //   I, U, SI, SU                   signed and unsigned integers as large as T, and as S
 
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-
 #include <opencl-c.h>
+
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
 #define BUILTIN __attribute__((overloadable))
 #define INLINE static inline __attribute__((overloadable, always_inline, unused))

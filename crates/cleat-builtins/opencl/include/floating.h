@@ -29,9 +29,22 @@
 #define TRUNC __builtin_elementwise_trunc
 #define RINT __builtin_elementwise_roundeven
 
-// One instruction each, unlike fmin and fmax. A NaN in `x` is kept.
+// One instruction each, unlike fmin and fmax. A NaN in `x` is kept. Give these scalars: Clang turns
+// a choice between floating-point vectors into integer operations, which hides the pattern.
 #define AT_MOST(x, limit) ((limit) < (x) ? (limit) : (x))
 #define AT_LEAST(x, limit) ((limit) > (x) ? (limit) : (x))
 
 // `a * b + c`, fused where the processor can. Nothing else is ever contracted.
 #define MAD(a, b, c) ({ _Pragma("clang fp contract(on)")(a) * (b) + (c); })
+
+// Vector overloads that apply the scalar one to each element.
+#define PER_ELEMENT_X(f) BUILTIN T f(T x) { return (T)(EACH(OF_X, f)); }
+#define PER_ELEMENT_XY(f) BUILTIN T f(T x, T y) { return (T)(EACH(OF_XY, f)); }
+#define PER_ELEMENT_XN(f) BUILTIN T f(T x, VECTOR(int) y) { return (T)(EACH(OF_XY, f)); }
+
+// The same, for a function that stores a second result of the type `element`.
+#define OF_X_STORING(i, f, space, element) f(x[i], (space element *)out + i)
+#define PER_ELEMENT_STORING(space, f, element) \
+    BUILTIN T f(T x, space VECTOR(element) *out) { \
+        return (T)(EACH(OF_X_STORING, f, space, element)); \
+    }
