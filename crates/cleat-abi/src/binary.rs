@@ -182,3 +182,49 @@ impl<'de> Deserialize<'de> for Binary {
         Self::from_bytes(bytes).map_err(serde::de::Error::custom)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KERNEL: &str = r#"{"name": "k", "args_size": 8, "attributes": "", "local_bytes": 0,
+        "required_local_size": null, "private_bytes": 0, "uses_groups": false, "later": 1,
+        "args": [{"name": "p", "type_name": "int*", "kind": "Global", "offset": 0, "size": 8,
+                  "is_const": false, "is_restrict": false, "is_volatile": false}]}"#;
+
+    fn with_metadata(family: &str, kernel: &str) -> Result<Binary, BinaryError> {
+        let json = format!(r#"{{"kind":"Executable","family":"{family}","kernels":[{kernel}]}}"#);
+        let sections = [(*b"NEXT", &b"?"[..]), (BITCODE, b"code"), (METADATA, json.as_bytes())];
+        Binary::from_bytes(seal(&sections).0)
+    }
+
+    #[test]
+    fn unknown_sections_and_fields_are_skipped() {
+        let binary = with_metadata("cpu", KERNEL).unwrap();
+        assert_eq!(binary.bitcode(), b"code");
+        assert_eq!(binary.kernel("k").unwrap().args[0].kind, ArgKind::Global);
+    }
+
+    #[test]
+    fn every_cut_and_every_flipped_bit_is_refused() {
+        let binary = Binary::new(BinaryKind::Object, Vec::new(), b"code");
+        let bytes = binary.as_bytes();
+        assert_eq!(Binary::from_bytes(bytes).as_ref(), Ok(&binary));
+        assert_eq!(Binary::from_bytes([bytes, &[0]].concat()), Err(BinaryError::Damaged));
+        for bit in 0..bytes.len() * 8 {
+            let mut altered = bytes.to_vec();
+            altered[bit / 8] ^= 1 << (bit % 8);
+            assert!(Binary::from_bytes(altered).is_err(), "bit {bit}");
+            assert!(Binary::from_bytes(&bytes[..bit / 8]).is_err(), "{} bytes", bit / 8);
+        }
+    }
+
+    #[test]
+    fn a_refusal_says_why() {
+        assert_eq!(Binary::from_bytes(*b"\x7fELF"), Err(BinaryError::Foreign));
+        assert_eq!(Binary::from_bytes(*b"CLEATBIN\x02\0\0\0"), Err(BinaryError::Version(2)));
+        assert_eq!(with_metadata("gpu", KERNEL), Err(BinaryError::Family("gpu".into())));
+        let outside = KERNEL.replace(r#""offset": 0"#, r#""offset": 8"#);
+        assert!(matches!(with_metadata("cpu", &outside), Err(BinaryError::Malformed(_))));
+    }
+}

@@ -152,3 +152,29 @@ pub fn receive<T: DeserializeOwned>(
     }
     postcard::from_bytes(&bytes).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_around_messages_is_kept_apart() {
+        let hello = Hello { build_id: "id".into(), process_id: 300 };
+        assert_eq!(encode(&hello), b"\0\x05\0\0\0\0\0\0\0\x02id\xac\x02");
+        let stream = [b"before ", &encode(&hello)[..], b"after"].concat();
+        let (mut stream, mut printed) = (&stream[..], Vec::new());
+        assert_eq!(receive::<Hello>(&mut stream, &mut printed).unwrap(), hello);
+        let end = receive::<Hello>(&mut stream, &mut printed).unwrap_err();
+        assert_eq!(
+            (end.kind(), &printed[..]),
+            (io::ErrorKind::UnexpectedEof, &b"before after"[..])
+        );
+    }
+
+    #[test]
+    fn a_false_length_allocates_nothing() {
+        let stream = [&[0][..], &u64::MAX.to_le_bytes(), b"x"].concat();
+        let error = receive::<Request>(&mut &stream[..], &mut Vec::new()).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::UnexpectedEof);
+    }
+}

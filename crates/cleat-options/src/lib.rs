@@ -4,7 +4,7 @@
 
 mod words;
 
-pub use words::{quote, split};
+pub use words::split;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum OptionError {

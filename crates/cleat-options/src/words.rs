@@ -55,8 +55,3 @@ fn single_quoted<'a>(rest: &'a str, word: &str) -> Option<(String, &'a str)> {
         _ => None,
     }
 }
-
-/// Spells `word` so that [`split`] gives it back.
-pub fn quote(word: &str) -> String {
-    format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""))
-}
