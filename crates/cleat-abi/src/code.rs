@@ -34,6 +34,10 @@ pub struct Variant {
     /// Serves launches in which a global ID, or the size of a buffer or image in bytes, passes
     /// [`SMALL_LIMIT`]. Other code keeps IDs and offsets in 32 bits.
     pub large: bool,
+    /// No two of the kernel's buffers and images overlap.
+    pub disjoint: bool,
+    /// The dimensions in which the range is too short to fill vectors. Only guides the compiler.
+    pub short: [bool; 3],
 }
 
 pub const SMALL_LIMIT: u64 = (1 << 31) - (1 << 24);

@@ -75,6 +75,8 @@ impl Kernel {
         let wanted = Variant {
             local_size: grouped.map(|size| size.map(|n| n as u32)),
             large: (0..3).map(id_end).fold(shape.largest_memory, u64::max) > SMALL_LIMIT,
+            disjoint: shape.disjoint,
+            short: if grouped.is_some() { [false; 3] } else { short_dimensions(shape) },
         };
         let loaded = self.variants.get(wanted, |variant| self.load(variant))?;
 
@@ -179,6 +181,13 @@ impl DeviceKernel for Kernel {
             _ => Ok(()),
         }
     }
+}
+
+/// The dimensions that would leave vectors mostly empty, if another would not.
+fn short_dimensions(shape: &LaunchShape) -> [bool; 3] {
+    const LEAST: u64 = 8;
+    let has_long = shape.global_size.iter().any(|&size| size >= LEAST);
+    [0, 1, 2].map(|d| has_long && d < shape.dimensions as usize && shape.global_size[d] < LEAST)
 }
 
 pub fn describe_launch(shape: &LaunchShape, local_size: [u64; 3]) -> Launch {

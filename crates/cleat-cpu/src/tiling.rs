@@ -141,6 +141,7 @@ mod tests {
             global_size,
             local_size: Some(local),
             largest_memory: 0,
+            disjoint: true,
         };
         let (dimension, width) = merged.unwrap_or((0, 8));
         let code = Code {

@@ -11,20 +11,20 @@ use crossbeam_utils::CachePadded;
 
 use crate::linux::Library;
 
-/// The local sizes that get code of their own. A program that tries many shares one general
-/// variant among the rest, and does not wait for the compiler each time.
-const OWN_SIZES: usize = 3;
+/// The variants that get code of their own. A program that tries many, such as local sizes, shares
+/// general code among the rest, and does not wait for the compiler each time.
+const OWN_VARIANTS: usize = 4;
 
 /// Finding code takes no lock and allocates nothing.
 pub struct Variants<T> {
-    sizes: [OnceLock<[u32; 3]>; OWN_SIZES],
-    /// For each of `sizes` and then for any size: for small launches and for large ones.
-    made: [[OnceLock<Box<T>>; 2]; OWN_SIZES + 1],
+    own: [(OnceLock<Variant>, OnceLock<Box<T>>); OWN_VARIANTS],
+    /// For small launches and for large ones.
+    general: [OnceLock<Box<T>>; 2],
 }
 
 impl<T> Variants<T> {
     pub fn new() -> Self {
-        Self { sizes: Default::default(), made: Default::default() }
+        Self { own: Default::default(), general: Default::default() }
     }
 
     /// The code for `wanted`, or for a more general variant. A failure of `make` is not kept, since
@@ -34,14 +34,16 @@ impl<T> Variants<T> {
         wanted: Variant,
         make: impl FnOnce(&Variant) -> Result<T, E>,
     ) -> Result<&T, E> {
-        let own = wanted
-            .local_size
-            .and_then(|size| self.sizes.iter().position(|slot| *slot.get_or_init(|| size) == size));
-        let slot = &self.made[own.unwrap_or(OWN_SIZES)][usize::from(wanted.large)];
+        let own = self.own.iter().find(|(key, _)| *key.get_or_init(|| wanted.clone()) == wanted);
+        let large = wanted.large;
+        let (variant, slot) = match own {
+            Some((_, slot)) => (wanted, slot),
+            None => (Variant { large, ..Variant::default() }, &self.general[usize::from(large)]),
+        };
         if let Some(made) = slot.get() {
             return Ok(made);
         }
-        let made = Box::new(make(&Variant { local_size: own.and(wanted.local_size), ..wanted })?);
+        let made = Box::new(make(&variant)?);
         Ok(slot.get_or_init(|| made))
     }
 }
@@ -80,24 +82,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn three_sizes_get_their_own_code_and_the_rest_share() {
+    fn four_sizes_get_their_own_code_and_the_rest_share() {
         let (variants, mut compiled) = (Variants::new(), 0);
-        let served = [1, 2, 1, 3, 4, 5, 2].map(|size| {
-            let wanted = Variant { local_size: Some([size, 1, 1]), large: false };
+        let served = [1, 2, 1, 3, 4, 5, 6, 2].map(|size| {
+            let wanted = Variant { local_size: Some([size, 1, 1]), ..Variant::default() };
             let make = |variant: &Variant| {
                 compiled += 1;
                 Ok::<_, ()>(variant.local_size.map(|size| size[0]))
             };
             *variants.get(wanted, make).unwrap()
         });
-        assert_eq!(served, [Some(1), Some(2), Some(1), Some(3), None, None, Some(2)]);
-        assert_eq!(compiled, 4);
+        assert_eq!(served, [Some(1), Some(2), Some(1), Some(3), Some(4), None, None, Some(2)]);
+        assert_eq!(compiled, 5);
     }
 
     #[test]
     fn large_launches_have_their_own_code_and_failures_are_retried() {
         let variants = Variants::new();
-        let of = |large| Variant { local_size: None, large };
+        let of = |large| Variant { large, ..Variant::default() };
         assert_eq!(variants.get(of(false), |_| Err("killed")), Err("killed"));
         for large in [false, true, false] {
             assert_eq!(variants.get(of(large), |variant| Ok::<_, ()>(variant.large)), Ok(&large));

@@ -90,6 +90,8 @@ pub struct LaunchShape {
     pub local_size: Option<[u64; 3]>,
     /// The size in bytes of the largest buffer or image among the arguments.
     pub largest_memory: u64,
+    /// Whether no two of those share a byte.
+    pub disjoint: bool,
 }
 
 /// Why a device could not do what was asked, in words for the user.

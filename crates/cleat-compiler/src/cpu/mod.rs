@@ -1,13 +1,160 @@
-//! Machine code for CPUs.
+//! Machine code for CPUs. [`lower`] is the whole pipeline.
 
-use cleat_abi::code::{Code, Settings, Variant};
+mod body;
+mod division;
+mod entry;
+mod inlining;
+mod library;
+mod locals;
+mod processor;
+mod queries;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cleat_abi::code::{Code, Remark, SMALL_LIMIT, Settings, Variant};
 use cleat_abi::kernel::KernelInfo;
+use cleat_llvm::{Builder, Context, Module, Output};
 
-/// Whether the back end itself defines `symbol`.
-pub fn provides(symbol: &str) -> bool {
-    symbol == "__cleat_print" || symbol.contains("get_") || symbol.contains("barrier")
+use processor::Processor;
+pub use queries::provides;
+
+/// Tidies each function, so that inlining copies little and its sizes are near the truth.
+const BEFORE_INLINING: &str = "function(sroa,early-cse,simplifycfg)";
+
+/// Optimizes one work-item's code. Stock vectorizers, jump threading and unrolling by a run-time
+/// count are left out, since they would only make divergent flow more tangled.
+const SCALAR: &str = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
+    loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
+    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion),\
+    loop-unroll<O3;no-runtime;no-partial;no-peeling;no-upperbound>,sroa,gvn,\
+    instcombine<no-verify-fixpoint>,loop-mssa(licm),dse,adce,simplifycfg<sink-common-insts>)";
+
+const SCALARIZE: &str = "function(sroa,scalarizer)";
+
+/// Joins accesses to neighbouring fields, which the vectorizer can then move as one record.
+const GROUP_ACCESSES: &str = "function(load-store-vectorizer)";
+
+const AFTER_WIDENING: &str = "always-inline,globaldce,function(adce,sroa<preserve-cfg>,early-cse,\
+    instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,loop-mssa(licm),early-cse<memssa>,\
+    adce,simplifycfg)";
+
+/// The most work-items in a group.
+const MAX_GROUP: u64 = 4096;
+
+/// One kernel, and what it is compiled for.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub bitcode: &'a [u8],
+    pub kernel: &'a KernelInfo,
+    pub variant: &'a Variant,
+    pub settings: &'a Settings,
 }
 
-pub fn generate(_: &[u8], _: &KernelInfo, _: &Variant, _: &Settings) -> Result<Code, String> {
-    Err("this build has no CPU back end".into())
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    /// The IR that the code generator is given.
+    Ir,
+    Assembly,
+}
+
+pub fn generate(
+    bitcode: &[u8],
+    kernel: &KernelInfo,
+    variant: &Variant,
+    settings: &Settings,
+) -> Result<Code, String> {
+    let job = Job { bitcode, kernel, variant, settings };
+    let (object, code) = compile(job, |module, processor| {
+        library::link_object(processor, processor.machine.emit(module, Output::Object)?)
+    })?;
+    Ok(Code { object, ..code })
+}
+
+/// The text of what [`generate`] makes, and its description, whose `object` is empty.
+pub fn list(job: Job<'_>, listing: Listing) -> Result<(String, Code), String> {
+    compile(job, |module, processor| match listing {
+        Listing::Ir => Ok(module.to_string()),
+        Listing::Assembly => {
+            let text = processor.machine.emit(module, Output::Assembly)?;
+            Ok(String::from_utf8_lossy(&text).into_owned())
+        }
+    })
+}
+
+/// Lowers a kernel, at width 1 if the vectorizer fails on it, and hands it to `finish`.
+fn compile<T>(
+    job: Job<'_>,
+    finish: impl Fn(&Module<'_>, &Processor) -> Result<T, String>,
+) -> Result<(T, Code), String> {
+    let processor = Processor::new(&job.settings.processor)?;
+    let attempt = |job: Job<'_>| {
+        let context = Context::default();
+        let module = context.read_bitcode(job.bitcode)?;
+        let lowered = catch_unwind(AssertUnwindSafe(|| lower(&module, &processor, job)));
+        let code = lowered.map_err(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned()
+        })??;
+        Ok::<_, String>((finish(&module, &processor)?, code))
+    };
+    let (result, code) = match attempt(job) {
+        Err(reason) if !job.settings.strict && job.settings.width != Some(1) => {
+            let settings = &Settings { width: Some(1), ..job.settings.clone() };
+            let (result, mut code) = attempt(Job { settings, ..job })?;
+            let text = format!("runs at width 1, because vectorizing failed: {reason}");
+            code.remarks.insert(0, Remark { line: 0, text });
+            (result, code)
+        }
+        other => other?,
+    };
+    if !job.variant.large && code.scratch_bytes(MAX_GROUP) > SMALL_LIMIT {
+        let variant = &Variant { large: true, ..job.variant.clone() };
+        return compile(Job { variant, ..job }, finish);
+    }
+    Ok((result, code))
+}
+
+fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Code, String> {
+    let machine = &processor.machine;
+    let kernel = library::isolate(module, machine, &job.kernel.name)?;
+    library::link_builtins(module, processor)?;
+    division::guard(module);
+    machine.run(module, BEFORE_INLINING);
+
+    let body = body::Body::wrap(module, kernel, job);
+    inlining::mark(module, body.function);
+    machine.run(module, "always-inline");
+    queries::answer(module, &body);
+    locals::bind(module, &body);
+    machine.run(module, "globaldce");
+
+    let is_wide = job.settings.width != Some(1);
+    if is_wide {
+        machine.run(module, SCALARIZE);
+    }
+    machine.run(module, SCALAR);
+    if is_wide {
+        machine.run(module, GROUP_ACCESSES);
+    }
+
+    let code = entry::emit(module, processor, &body, job);
+    machine.run(module, "globaldce");
+    module.verify()?;
+    let b = Builder::new(module);
+    for function in module.defined_functions() {
+        cleat_spmd::finish(&b, function);
+        processor.configure(function);
+    }
+    machine.run(module, AFTER_WIDENING);
+    if !processor.target.mask_registers {
+        module.defined_functions().into_iter().for_each(|f| cleat_spmd::widen_masks(module, f));
+        machine.run(module, "function(adce)");
+    }
+    if job.settings.strict {
+        module.verify()?;
+    }
+    if !module.has_flag(crate::flag::DEBUG) {
+        module.strip_debug_info();
+    }
+    Ok(code)
 }

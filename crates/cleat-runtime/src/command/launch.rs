@@ -124,6 +124,7 @@ impl Submission<'_> {
             global_size: range.global,
             local_size,
             largest_memory: bound.held.iter().map(|memory| memory.size as u64).max().unwrap_or(0),
+            disjoint: Memory::are_disjoint(&bound.held),
         };
         code.prepare(&shape)?;
         let action = Action::Launch { kernel: code.clone(), shape, args: bound.bytes };

@@ -147,6 +147,15 @@ impl Memory {
         self.flags.has(CL_MEM_USE_HOST_PTR).then_some(self.address)
     }
 
+    pub(crate) fn are_disjoint(all: &[Arc<Self>]) -> bool {
+        let start = |memory: &Self| memory.address.pointer().addr();
+        let bytes = |memory: &Self| start(memory)..start(memory) + memory.size;
+        all.iter().map(|memory| bytes(memory)).enumerate().all(|(index, one)| {
+            let mut earlier = all[..index].iter().map(|memory| bytes(memory));
+            earlier.all(|other| one.end <= other.start || other.end <= one.start)
+        })
+    }
+
     pub(crate) fn root(&self) -> &Self {
         self.parent().map_or(self, |parent| parent.root())
     }

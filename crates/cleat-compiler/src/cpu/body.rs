@@ -1,0 +1,161 @@
+//! Wraps a kernel in the function that the vectorizer takes.
+//!
+//! All that a work-item can ask about becomes a parameter, with its range. After the vectorizer's
+//! own come the [`Fact`]s, then the kernel's arguments, then its local variables.
+
+use cleat_abi::code::SMALL_LIMIT;
+use cleat_abi::kernel::ArgKind;
+use cleat_llvm::{Builder, Function, Module, Place, Value};
+use cleat_spmd::body::Param;
+
+use super::{Job, MAX_GROUP, locals};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fact {
+    GlobalOffset(usize),
+    GlobalSize(usize),
+    LocalSize(usize),
+    GroupCount(usize),
+    GroupId(usize),
+    Dimensions,
+    /// The address of the [`cleat_abi::launch::Launch`].
+    Launch,
+}
+
+impl Fact {
+    pub fn all() -> impl Iterator<Item = Fact> {
+        let kinds = [
+            Fact::GlobalOffset,
+            Fact::GlobalSize,
+            Fact::LocalSize,
+            Fact::GroupCount,
+            Fact::GroupId,
+        ];
+        kinds.into_iter().flat_map(|kind| (0..3).map(kind)).chain([Fact::Dimensions, Fact::Launch])
+    }
+
+    fn index(self) -> usize {
+        Param::COUNT + Fact::all().position(|fact| fact == self).expect("all facts are listed")
+    }
+}
+
+pub struct Body {
+    pub function: Function,
+    /// For each of the kernel's parameters, whether it is a pointer to a value in the argument block.
+    pub by_value: Vec<bool>,
+    pub locals: Vec<locals::Local>,
+    local_size: Option<[u32; 3]>,
+}
+
+impl Body {
+    pub fn wrap(module: &Module<'_>, kernel: Function, job: Job<'_>) -> Body {
+        let (context, locals) = (module.context(), locals::lay_out(module));
+        let fact_type =
+            |fact| if fact == Fact::Launch { context.pointer(0) } else { context.int(64) };
+        let mut types = Param::types(context);
+        types.extend(Fact::all().map(fact_type));
+        let first_argument = types.len();
+        types.extend(kernel.params().into_iter().map(Value::ty));
+        let first_local = types.len();
+        types.extend(locals.iter().map(|local| local.variable.ty()));
+        let function = module.add_function("body", context.void().function(&types, false));
+        function.add_attribute(Place::Function, "nounwind", 0);
+        function.add_attribute(Place::Function, "convergent", 0);
+        function.take_debug_info(kernel);
+        kernel.value().internalize();
+
+        let by_value =
+            (0..kernel.params().len()).map(|p| kernel.by_value_type(p).is_some()).collect();
+        let local_size = job.variant.local_size.or(job.kernel.required_local_size);
+        let body = Body {
+            function,
+            by_value,
+            locals,
+            local_size: local_size.filter(|_| job.kernel.uses_groups),
+        };
+        body.bound_ids(job.variant.large);
+        for (index, info) in job.kernel.args.iter().enumerate() {
+            let place = Place::Param(first_argument + index);
+            let is_apart = match info.kind {
+                ArgKind::Global | ArgKind::Constant => info.is_restrict || job.variant.disjoint,
+                ArgKind::Local => true,
+                ArgKind::Value | ArgKind::Sampler => false,
+                ArgKind::Image(..) => {
+                    describe_read_only(
+                        function,
+                        place,
+                        size_of::<cleat_abi::image::ImageDescriptor>() as u64,
+                        8,
+                    );
+                    false
+                }
+            };
+            if let Some(ty) = kernel.by_value_type(index) {
+                describe_read_only(
+                    function,
+                    place,
+                    module.layout().size(ty),
+                    module.layout().alignment(ty),
+                );
+            } else if is_apart {
+                function.add_attribute(place, "noalias", 0);
+            }
+        }
+        (first_local..types.len())
+            .for_each(|p| function.add_attribute(Place::Param(p), "noalias", 0));
+
+        let b = Builder::new(module);
+        b.at_end(function.append_block());
+        b.call(kernel, &function.params()[first_argument..first_local]);
+        b.ret(None);
+        body
+    }
+
+    pub fn local_size(&self) -> Option<[u32; 3]> {
+        self.local_size
+    }
+
+    pub fn fact(&self, b: &Builder<'_>, fact: Fact) -> Value {
+        match (fact, self.local_size) {
+            (Fact::LocalSize(dimension), Some(size)) => b.i64(size[dimension].into()),
+            _ => self.function.params()[fact.index()],
+        }
+    }
+
+    pub fn local_id(&self, b: &Builder<'_>, dimension: usize) -> Value {
+        let is_flat = self.local_size.is_some_and(|size| size[dimension] == 1);
+        if is_flat { b.i64(0) } else { Param::LocalId(dimension).of(self.function) }
+    }
+
+    /// The kernel's arguments, then its local variables.
+    pub fn given(&self) -> Vec<Value> {
+        self.function.params().split_off(Param::COUNT + Fact::all().count())
+    }
+
+    fn bound_ids(&self, large: bool) {
+        let (function, limit) = (self.function, if large { 0 } else { SMALL_LIMIT + 1 });
+        for d in 0..3 {
+            let group = self.local_size.map_or(MAX_GROUP, |size| size[d].into());
+            function.add_range(Param::LocalId(d).index(), 0..group);
+            function.add_range(Fact::LocalSize(d).index(), 1..MAX_GROUP + 1);
+            for count in [Fact::GlobalSize(d), Fact::GroupCount(d)] {
+                function.add_range(count.index(), 1..limit);
+            }
+            if !large {
+                function.add_range(Param::GlobalId(d).index(), 0..limit);
+                function.add_range(Fact::GlobalOffset(d).index(), 0..limit);
+                let least_group = self.local_size.map_or(1, |size| size[d].into());
+                function.add_range(Fact::GroupId(d).index(), 0..limit.div_ceil(least_group));
+            }
+        }
+    }
+}
+
+fn describe_read_only(function: Function, place: Place, bytes: u64, alignment: u64) {
+    function.add_attribute(place, "noalias", 0);
+    function.add_attribute(place, "readonly", 0);
+    function.add_attribute(place, "align", alignment);
+    if bytes > 0 {
+        function.add_attribute(place, "dereferenceable", bytes);
+    }
+}

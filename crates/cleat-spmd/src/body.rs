@@ -1,0 +1,74 @@
+//! The contract for the function that the vectorizer takes: the work of one item.
+//!
+//! A body returns nothing. Its parameters are those of [`Param`], then any number of values that
+//! the whole tile shares. It waits for its group by calling [`barrier`].
+
+use cleat_llvm::{Context, Function, Module, Place, Type, Value};
+
+/// The address space of memory that only the running thread can see: local memory, and whatever
+/// the vectorizer keeps for work-items. Vector code may read and rewrite the bytes around an access.
+pub const OWNED: u32 = 3;
+
+const BARRIER: &str = "cleat.barrier";
+
+#[derive(Clone, Copy)]
+pub enum Param {
+    GlobalId(usize),
+    /// The position in the tile.
+    LocalId(usize),
+    /// The item's index in arrays that have an element for each item of the tile.
+    Item,
+    /// The length of those arrays.
+    Pitch,
+    /// The item's index in its vector.
+    Lane,
+    Width,
+    /// Memory for the items of one vector.
+    PerLane,
+    /// Memory for all items of the tile.
+    PerItem,
+    /// Where a region leaves what its whole group shares.
+    State,
+}
+
+impl Param {
+    pub const COUNT: usize = 13;
+
+    pub fn index(self) -> usize {
+        match self {
+            Param::GlobalId(dimension) => dimension,
+            Param::LocalId(dimension) => 3 + dimension,
+            Param::Item => 6,
+            Param::Pitch => 7,
+            Param::Lane => 8,
+            Param::Width => 9,
+            Param::PerLane => 10,
+            Param::PerItem => 11,
+            Param::State => 12,
+        }
+    }
+
+    pub fn of(self, body: Function) -> Value {
+        body.params()[self.index()]
+    }
+
+    pub fn types(context: &Context) -> Vec<Type> {
+        let mut types = vec![context.int(64); Param::PerLane.index()];
+        types.extend([context.pointer(OWNED), context.pointer(OWNED), context.pointer(0)]);
+        types
+    }
+}
+
+/// Declares the barrier. Pass it every `noalias` pointer through which items communicate, or LLVM
+/// will assume that the barrier leaves that memory alone.
+pub fn barrier(module: &Module<'_>) -> Function {
+    let function = module.declare(BARRIER, module.context().void().function(&[], true));
+    for attribute in ["convergent", "noduplicate", "nounwind", "willreturn"] {
+        function.add_attribute(Place::Function, attribute, 0);
+    }
+    function
+}
+
+pub fn is_barrier(instruction: Value) -> bool {
+    instruction.callee().is_some_and(|callee| callee.name() == BARRIER)
+}

@@ -1,0 +1,117 @@
+//! Cleat's vectorizer. It takes the work of one item, and emits code for a whole tile of them, in
+//! which neighbouring work-items are the lanes of vectors. `docs/vectorizer.md` gives the design.
+
+mod analysis;
+pub mod body;
+mod options;
+mod plan;
+mod sweep;
+mod transform;
+mod widen;
+
+use std::collections::BTreeSet;
+
+use cleat_abi::code::Remark;
+use cleat_abi::launch::ALIGNMENT;
+use cleat_llvm::{Builder, Function, Machine, Opcode, Value};
+
+use analysis::shapes::Premises;
+pub use options::{Options, Target};
+pub use transform::masks::widen_masks;
+use transform::private::{self, Storage};
+use transform::{barriers, normalize, owned};
+
+/// The most private memory that scalar code leaves on the stack.
+const MAX_STACK_BYTES: u64 = 256 << 10;
+
+/// The values that describe a tile, in the function that runs it.
+pub struct Tile {
+    /// The first work-item's global ID.
+    pub first: [Value; 3],
+    pub size: [Value; 3],
+    /// Memory of the thread's own, aligned to [`ALIGNMENT`].
+    pub scratch: Value,
+    /// The arguments for the body's parameters after those of [`body::Param`].
+    pub shared: Vec<Value>,
+}
+
+pub struct Outcome {
+    pub dimension: usize,
+    /// The width of the widest region.
+    pub width: u32,
+    pub scratch_fixed: u64,
+    pub scratch_per_item: u64,
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Default)]
+struct Remarks(BTreeSet<Remark>);
+
+impl Remarks {
+    fn add(&mut self, instruction: Value, text: &str) {
+        self.0.insert(Remark { line: instruction.line(), text: text.to_owned() });
+    }
+}
+
+/// Emits code that runs `body` for all of `tile`, where the builder stands. What is left of `body`
+/// is dead. Scalar regions are left as calls to `alwaysinline` functions.
+pub fn emit(
+    b: &Builder<'_>,
+    machine: &Machine,
+    body: Function,
+    tile: &Tile,
+    options: &Options,
+) -> Outcome {
+    let (module, mut remarks) = (b.module, Remarks::default());
+    private::erase_hints(body);
+    normalize(machine, body);
+    let limit = plan::width_limit(module, body, options).unwrap_or_else(|reason| {
+        remarks.0.insert(Remark { line: 0, text: format!("runs at width 1: {reason}") });
+        1
+    });
+    let is_wide = limit > 1 && options.width != Some(1);
+
+    let mut storage = Storage::default();
+    if is_wide || !fits_stack(b, body) {
+        storage = private::place(module, machine, body, is_wide, &mut remarks);
+    }
+    owned::drop_volatile(body);
+    // With the body, this takes in the functions that it still calls.
+    let entry = b.block().function();
+    for function in module.defined_functions().into_iter().filter(|&f| f != entry) {
+        normalize(machine, function);
+    }
+
+    let dimension = if is_wide { plan::choose_dimension(module, body, options) } else { 0 };
+    let lanes = is_wide.then(|| Premises::along(dimension, options.large));
+    let regions = barriers::cut(module, machine, body, lanes.as_ref(), &mut storage);
+    let plan = |region: &transform::region::Region| {
+        is_wide.then(|| plan::plan_region(module, region.function, dimension, limit, options))
+    };
+    let plans: Vec<_> = regions.regions.iter().map(plan).collect();
+    let width = plans.iter().flatten().map(plan::RegionPlan::width).max().unwrap_or(1);
+
+    let per_vector = (storage.per_lane * u64::from(width)).next_multiple_of(ALIGNMENT as u64);
+    let shared = widen::Shared::new(options, &mut remarks);
+    sweep::Sweep::new(b, tile, shared, dimension, per_vector, regions.state_bytes)
+        .emit(&regions, &plans);
+    Outcome {
+        dimension,
+        width,
+        scratch_fixed: per_vector + storage.per_item * sweep::PITCH_UNIT as u64,
+        scratch_per_item: storage.per_item,
+        remarks: remarks.0.into_iter().collect(),
+    }
+}
+
+fn fits_stack(b: &Builder<'_>, body: Function) -> bool {
+    let instructions = body.instructions();
+    let allocas = instructions.iter().filter(|instruction| instruction.is_a(Opcode::LLVMAlloca));
+    let bytes: u64 = allocas.map(|alloca| b.module.layout().size(alloca.allocated_type())).sum();
+    bytes <= MAX_STACK_BYTES && !instructions.into_iter().any(body::is_barrier)
+}
+
+/// Simplifies emitted code in ways that were not safe while it stood for several work-items.
+pub fn finish(b: &Builder<'_>, function: Function) {
+    owned::unlock_atomics(b.module, function);
+}

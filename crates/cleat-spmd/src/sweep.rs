@@ -1,0 +1,187 @@
+//! Emits the loops that take each region over a tile's work-items, and the jumps between regions.
+
+use cleat_llvm::IntPredicate::{LLVMIntSLE, LLVMIntSLT};
+use cleat_llvm::{Block, Builder, Place, Value};
+
+use crate::Tile;
+use crate::plan::{RegionPlan, Version};
+use crate::transform::barriers::{NEXT_REGION, Regions};
+use crate::transform::region::Region;
+use crate::widen::{Shared, Widener};
+
+/// Per-item arrays are a multiple of this long, which aligns them.
+pub const PITCH_UNIT: i64 = 16;
+
+pub struct Sweep<'a, 's> {
+    b: &'a Builder<'a>,
+    tile: &'a Tile,
+    shared: Shared<'s>,
+    /// The vectorized dimension, then the others from the inside out.
+    order: [usize; 3],
+    pitch: Value,
+    per_item: Value,
+    state: Value,
+    /// The current region's shared values.
+    received: Vec<Value>,
+    /// The position in the two outer loops.
+    position: [Value; 3],
+}
+
+impl<'a, 's> Sweep<'a, 's> {
+    /// The per-item memory starts `per_item_offset` bytes into the scratch memory.
+    pub fn new(
+        b: &'a Builder<'a>,
+        tile: &'a Tile,
+        shared: Shared<'s>,
+        dimension: usize,
+        per_item_offset: u64,
+        state_bytes: u64,
+    ) -> Sweep<'a, 's> {
+        let items = b.mul(b.mul(tile.size[0], tile.size[1]), tile.size[2]);
+        let rounded = b.and(b.add(items, b.i64(PITCH_UNIT - 1)), b.i64(-PITCH_UNIT));
+        Sweep {
+            b,
+            tile,
+            shared,
+            order: [[0, 1, 2], [1, 0, 2], [2, 0, 1]][dimension],
+            // An odd multiple keeps an item's elements out of each other's cache sets.
+            pitch: b.or(rounded, b.i64(PITCH_UNIT)),
+            per_item: b.offset_by(tile.scratch, per_item_offset as i64),
+            state: b.alloca(b.context.int(8).array(state_bytes), 8),
+            received: Vec::new(),
+            position: [b.i64(0); 3],
+        }
+    }
+
+    /// A region without a plan runs one work-item at a time, as a call for the inliner.
+    pub fn emit(&mut self, regions: &Regions, plans: &[Option<RegionPlan>]) {
+        let b = self.b;
+        let starts: Vec<Block> = regions.regions.iter().map(|_| b.new_block()).collect();
+        let done = b.new_block();
+        b.jump(starts[0]);
+        for ((region, plan), &start) in regions.regions.iter().zip(plans).zip(&starts) {
+            b.at_end(start);
+            b.locate(None);
+            let load = |&(ty, offset)| b.load(ty, b.offset_by(self.state, offset as i64), 1);
+            self.received = region.shared.iter().map(load).collect();
+            let choice = b.offset_by(self.state, NEXT_REGION as i64);
+            if !region.next.is_empty() {
+                b.store(b.i32(0), choice, 1);
+            }
+            self.each(self.order[2], |this| {
+                this.each(this.order[1], |this| this.emit_row(region, plan.as_ref()));
+            });
+
+            let mut next = region.next.clone();
+            let last = if region.may_return { None } else { next.pop() };
+            for number in next {
+                let (chosen, other) = (b.load(b.context.int(32), choice, 1), b.new_block());
+                b.branch(b.eq(chosen, b.i32(number as i64)), starts[number], other);
+                b.at_end(other);
+            }
+            b.jump(last.map_or(done, |number| starts[number]));
+        }
+        b.at_end(done);
+    }
+
+    fn each(&mut self, dimension: usize, emit: impl FnOnce(&mut Self)) {
+        self.step(dimension, 1, emit);
+    }
+
+    /// Emits a loop over the whole of one dimension, `step` items at a time.
+    fn step(&mut self, dimension: usize, step: u32, emit: impl FnOnce(&mut Self)) {
+        let (b, size) = (self.b, self.tile.size[dimension]);
+        if size.as_int().is_some_and(|size| size <= step.into()) {
+            self.position[dimension] = b.i64(0);
+            return emit(self);
+        }
+        let (before, top, after) = (b.block(), b.new_block(), b.new_block());
+        b.jump(top);
+        b.at_end(top);
+        let at = b.phi(size.ty(), &[(b.i64(0), before)]);
+        self.position[dimension] = at;
+        emit(self);
+        let next = b.add_nsw(at, b.i64(step.into()));
+        at.add_incoming(next, b.block());
+        b.branch(b.icmp(LLVMIntSLT, next, size), top, after);
+        b.at_end(after);
+    }
+
+    fn emit_row(&mut self, region: &Region, plan: Option<&RegionPlan>) {
+        let dimension = self.order[0];
+        match plan {
+            Some(RegionPlan { fast: Some(fast), general: Some(general), has_tail }) => {
+                self.emit_mixed_row(fast, general, *has_tail);
+            }
+            Some(RegionPlan { fast: Some(only), general: None, .. }) => {
+                self.step(dimension, only.width, |this| this.emit_vector(only, false));
+            }
+            Some(RegionPlan { general: Some(only), has_tail, .. }) => {
+                self.step(dimension, only.width, |this| this.emit_vector(only, *has_tail));
+            }
+            _ => self.each(dimension, |this| {
+                region.function.add_attribute(Place::Function, "alwaysinline", 0);
+                this.b.call(region.function, &this.arguments(1));
+            }),
+        }
+    }
+
+    /// Runs fast vectors for as long as they apply, then one general vector, and so on.
+    fn emit_mixed_row(&mut self, fast: &Version, general: &Version, has_tail: bool) {
+        let (b, dimension) = (self.b, self.order[0]);
+        let (size, before) = (self.tile.size[dimension], b.block());
+        let [resume, attempt, check, run_fast, decline, after] =
+            std::array::from_fn(|_| b.new_block());
+        b.jump(resume);
+        b.at_end(resume);
+        let start = b.phi(size.ty(), &[(b.i64(0), before)]);
+        b.jump(attempt);
+
+        b.at_end(attempt);
+        let at = b.phi(size.ty(), &[(start, resume)]);
+        self.position[dimension] = at;
+        let end = b.add_nsw(at, b.i64(fast.width.into()));
+        b.branch(b.icmp(LLVMIntSLE, end, size), check, decline);
+        b.at_end(check);
+        let arguments = self.arguments(fast.width);
+        let mut widener = Widener::new(b, &mut self.shared, &fast.scalar, fast.width, &arguments);
+        b.branch(widener.check_assumptions(), run_fast, decline);
+        b.at_end(run_fast);
+        widener.run(None);
+        b.locate(None);
+        at.add_incoming(end, b.block());
+        b.branch(b.icmp(LLVMIntSLT, end, size), attempt, after);
+
+        b.at_end(decline);
+        self.emit_vector(general, has_tail);
+        let end = b.add_nsw(at, b.i64(general.width.into()));
+        start.add_incoming(end, b.block());
+        b.branch(b.icmp(LLVMIntSLT, end, size), resume, after);
+        b.at_end(after);
+    }
+
+    fn emit_vector(&mut self, version: &Version, has_tail: bool) {
+        let (b, dimension, width) = (self.b, self.order[0], version.width);
+        let mask = has_tail.then(|| {
+            let left = b.sub(self.tile.size[dimension], self.position[dimension]);
+            let left = b.resize(b.intrinsic("llvm.smin", &[left, b.i64(width.into())]), 32, true);
+            let lanes: Vec<_> = (0..width).map(|lane| b.i32(lane.into())).collect();
+            b.icmp(LLVMIntSLT, Value::vector(&lanes), b.splat(left, width))
+        });
+        let arguments = self.arguments(width);
+        Widener::new(b, &mut self.shared, &version.scalar, width, &arguments).run(mask);
+        b.locate(None);
+    }
+
+    /// A region's arguments at the current position, in the order of [`crate::body::Param`].
+    fn arguments(&self, width: u32) -> Vec<Value> {
+        let (b, tile) = (self.b, self.tile);
+        let inward = self.order.iter().rev();
+        let item =
+            inward.fold(b.i64(0), |outer, &d| b.add(b.mul(outer, tile.size[d]), self.position[d]));
+        let global = (0..3).map(|d| b.add(tile.first[d], self.position[d]));
+        let rest = [item, self.pitch, b.i64(0), b.i64(width.into()), tile.scratch, self.per_item];
+        let given = tile.shared.iter().chain(&self.received).copied();
+        global.chain(self.position).chain(rest).chain([self.state]).chain(given).collect()
+    }
+}

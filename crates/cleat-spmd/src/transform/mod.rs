@@ -1,0 +1,19 @@
+//! Rewrites of scalar code before it is widened, and of vector code after.
+
+pub mod barriers;
+pub mod copies;
+pub mod masks;
+pub mod owned;
+pub mod private;
+pub mod region;
+
+use cleat_llvm::{Function, Machine};
+
+/// Gives a function the form that the analyses need: two-way branches, one return, reducible loops
+/// with a preheader, one latch and exits of their own, and a phi for each value that leaves a loop.
+pub fn normalize(machine: &Machine, function: Function) {
+    machine.run_on(
+        function,
+        "lower-switch,unreachableblockelim,mergereturn,fix-irreducible,loop-simplify,lcssa",
+    );
+}
