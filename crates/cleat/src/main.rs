@@ -2,6 +2,7 @@
 
 mod linux;
 mod run;
+mod test;
 mod worker;
 
 use std::ffi::OsString;
@@ -27,6 +28,21 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Run kernel tests that are written in Piglit's format
+    Test {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        /// Run them on the installed platform that has NAME in its name, instead of on Cleat
+        #[arg(long, value_name = "NAME")]
+        platform: Option<String>,
+    },
+    /// Run one file of tests in this process
+    #[command(hide = true)]
+    TestOne {
+        file: PathBuf,
+        #[arg(long)]
+        platform: Option<String>,
+    },
     /// Repeat the request that a build log says was saved after a compiler crash
     Replay { file: PathBuf },
     /// Serve the driver on standard input and output
@@ -40,6 +56,8 @@ fn main() -> ExitCode {
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match arguments.command {
         Command::Run { program, arguments } => run::run(&program, &arguments),
+        Command::Test { files, platform } => test::all(&files, platform.as_deref()),
+        Command::TestOne { file, platform } => test::one(&file, platform.as_deref()),
         Command::Replay { file } => worker::replay(&file),
         Command::Worker => worker::serve(),
     };
