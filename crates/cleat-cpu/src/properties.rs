@@ -16,7 +16,8 @@ pub fn describe(machine: Machine, configuration: &Configuration) -> Properties {
     Properties {
         kind: CL_DEVICE_TYPE_CPU,
         name: machine.name,
-        vendor: machine.vendor,
+        // Clients take a chip maker's name to mean its driver, and work around that one's faults.
+        vendor: "Cleat".into(),
         vendor_id: machine.vendor_id,
         language: &features::CPU,
         compute_units: configuration.threads,

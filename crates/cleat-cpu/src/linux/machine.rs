@@ -6,7 +6,6 @@ use std::io::{BufRead, BufReader};
 
 pub struct Machine {
     pub name: String,
-    pub vendor: String,
     /// The maker's PCI vendor ID, or 0.
     pub vendor_id: u32,
     /// Differs between designs, even where a virtual machine gives them one name.
@@ -23,12 +22,11 @@ impl Machine {
     pub fn detect() -> Self {
         let facts = first_processor();
         let fact = |key: &str| facts.get(key).map(String::as_str);
-        let vendor = fact("vendor_id").or(fact("CPU implementer")).unwrap_or("Unknown");
-        let (vendor, vendor_id) = match vendor {
-            "GenuineIntel" => ("Intel", 0x8086),
-            "AuthenticAMD" => ("AMD", 0x1022),
-            "0x41" => ("Arm", 0x13b5),
-            other => (other, 0),
+        let vendor_id = match fact("vendor_id").or(fact("CPU implementer")) {
+            Some("GenuineIntel") => 0x8086,
+            Some("AuthenticAMD") => 0x1022,
+            Some("0x41") => 0x13b5,
+            _ => 0,
         };
         let model = ["vendor_id", "cpu family", "model", "stepping", "CPU implementer", "CPU part"];
         let top_khz = number_in("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq");
@@ -36,7 +34,6 @@ impl Machine {
         let caches = [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE];
         Self {
             name: fact("model name").unwrap_or(std::env::consts::ARCH).to_owned(),
-            vendor: vendor.to_owned(),
             vendor_id,
             model: model.into_iter().filter_map(fact).collect::<Vec<_>>().join("-"),
             clock_mhz: top_khz.map_or(current_mhz.unwrap_or(1000.0) as u32, |k| (k / 1000) as u32),
