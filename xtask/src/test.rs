@@ -11,10 +11,12 @@ const PIGLIT_SAMPLE: &str = "8";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Part {
-    /// Unit tests, API tests and compiler file tests
+    /// Unit tests and compiler file tests
     Cargo,
     /// The kernels in tests/cases, at several widths
     Cases,
+    /// Every API call with right and wrong arguments, and random sequences of them
+    Api,
     /// Misuse, limits and awkward host programs
     Stress,
     /// The program that `cargo xtask demo` runs
@@ -31,12 +33,15 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
             Ok(cargo(sh, "test").args(["--release", "--workspace", "--no-fail-fast"]).run()?)
         }
         Part::Cases => cases::run(sh, &driver),
-        Part::Stress => {
-            let suite = crate::root().join("tests/stress/run");
-            // Each case chooses its own cache.
-            Ok(driver.serve_strictly(cmd!(sh, "{suite}")).env_remove("CLEAT_CACHE_DIR").run()?)
-        }
+        Part::Api => run_suite(sh, &driver, "tests/api/run"),
+        Part::Stress => run_suite(sh, &driver, "tests/stress/run"),
         Part::Demo => demo::run(sh),
         Part::Piglit => piglit::run_on(sh, &driver, &["--sample".into(), PIGLIT_SAMPLE.into()]),
     })
+}
+
+fn run_suite(sh: &Shell, driver: &Driver, script: &str) -> Result<()> {
+    let script = crate::root().join(script);
+    // Each case chooses its own cache.
+    Ok(driver.serve_strictly(cmd!(sh, "{script}")).env_remove("CLEAT_CACHE_DIR").run()?)
 }

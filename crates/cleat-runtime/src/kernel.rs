@@ -27,16 +27,38 @@ pub struct Kernel {
 
 /// A kernel as it was built. While one exists, its program cannot be built again.
 pub(crate) struct Definition {
-    pub executable: Arc<Executable>,
-    pub index: usize,
-    pub devices: Vec<(Arc<LogicalDevice>, Arc<dyn DeviceKernel>)>,
+    /// At least one. They take the same arguments.
+    pub instances: Vec<Instance>,
     pub _attachment: Arc<()>,
+}
+
+/// A kernel as it was built for one device.
+pub struct Instance {
+    pub(crate) device: Arc<LogicalDevice>,
+    pub(crate) executable: Arc<Executable>,
+    pub(crate) index: usize,
+    pub code: Arc<dyn DeviceKernel>,
+}
+
+impl Instance {
+    pub fn info(&self) -> &KernelInfo {
+        &self.executable.binary.kernels()[self.index]
+    }
 }
 
 #[derive(Clone)]
 struct Args {
     bytes: ArgBytes,
     states: Vec<ArgState>,
+}
+
+impl Args {
+    fn local_memory(&self, instance: &Instance) -> u64 {
+        self.states.iter().fold(instance.info().local_bytes, |sum, state| match state {
+            ArgState::Local(size) => sum.saturating_add(*size),
+            _ => sum,
+        })
+    }
 }
 
 #[derive(Clone)]
@@ -65,7 +87,7 @@ pub(crate) struct Bound {
 
 impl Kernel {
     pub(crate) fn new(program: Arc<Program>, definition: Definition) -> Arc<Self> {
-        let info = &definition.executable.binary.kernels()[definition.index];
+        let info = definition.instances[0].info();
         let args = Mutex::new(Args {
             bytes: ArgBytes::from_elem(0, info.args_size as usize),
             states: vec![ArgState::Unset; info.args.len()],
@@ -89,29 +111,28 @@ impl Kernel {
     }
 
     pub fn info(&self) -> &KernelInfo {
-        &self.definition.executable.binary.kernels()[self.definition.index]
+        self.definition.instances[0].info()
     }
 
-    pub(crate) fn on(&self, device: &Arc<LogicalDevice>) -> Result<&Arc<dyn DeviceKernel>> {
-        let found = self.definition.devices.iter().find(|(own, _)| Arc::ptr_eq(own, device));
-        found.map(|(_, code)| code).ok_or_else(|| {
+    pub(crate) fn on(&self, device: &Arc<LogicalDevice>) -> Result<&Instance> {
+        let found = self.definition.instances.iter().find(|one| Arc::ptr_eq(&one.device, device));
+        found.ok_or_else(|| {
             let name = &self.info().name;
             error!(CL_INVALID_PROGRAM_EXECUTABLE, "kernel {name} is not built for the device")
         })
     }
 
     /// The kernel on `device`, which may be left out if there is only one.
-    pub fn on_queried(&self, device: Option<&Arc<LogicalDevice>>) -> Result<&dyn DeviceKernel> {
-        let code = match (device, &self.definition.devices[..]) {
+    pub fn on_queried(&self, device: Option<&Arc<LogicalDevice>>) -> Result<&Instance> {
+        match (device, &self.definition.instances[..]) {
             (Some(device), _) => {
-                self.on(device).map_err(|e| error!(CL_INVALID_DEVICE, "{}", e.reason))
+                self.on(device).map_err(|error| error!(CL_INVALID_DEVICE, "{}", error.reason))
             }
-            (None, [(_, only)]) => Ok(only),
+            (None, [only]) => Ok(only),
             (None, all) => {
                 Err(error!(CL_INVALID_DEVICE, "device is NULL, and the kernel has {}", all.len()))
             }
-        };
-        code.map(|code| &**code)
+        }
     }
 
     pub fn arg(&self, index: u32) -> Result<&ArgInfo> {
@@ -205,18 +226,11 @@ impl Kernel {
     }
 
     /// The `local` variables, and the `local` arguments as far as they are set.
-    pub fn local_memory(&self) -> u64 {
-        self.local_memory_with(&lock(&self.args))
+    pub fn local_memory(&self, instance: &Instance) -> u64 {
+        lock(&self.args).local_memory(instance)
     }
 
-    fn local_memory_with(&self, args: &Args) -> u64 {
-        args.states.iter().fold(self.info().local_bytes, |sum, state| match state {
-            ArgState::Local(size) => sum.saturating_add(*size),
-            _ => sum,
-        })
-    }
-
-    pub(crate) fn bind(&self) -> Result<Bound> {
+    pub(crate) fn bind(&self, instance: &Instance) -> Result<Bound> {
         // Declared first, so that on an error the lock is released before a buffer is.
         let mut held = Held::new();
         let args = lock(&self.args);
@@ -231,6 +245,6 @@ impl Kernel {
             }
         }
         let bytes = ArgBytes::from_slice(&args.bytes);
-        Ok(Bound { bytes, held, local_memory: self.local_memory_with(&args) })
+        Ok(Bound { bytes, held, local_memory: args.local_memory(instance) })
     }
 }

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cleat_abi::binary::{Binary, BinaryKind};
+use cleat_abi::kernel::ArgInfo;
 use cleat_client::{Built, Compiler, Failure, FailureKind, Header};
 use opencl_sys::*;
 
 use crate::context::Context;
 use crate::device::{DeviceKernel, Executable};
-use crate::kernel::{Definition, Kernel};
+use crate::kernel::{Definition, Instance, Kernel};
 use crate::object::{Identity, lock};
 use crate::platform::LogicalDevice;
 use crate::{Error, Result, ensure, error};
@@ -306,14 +307,14 @@ impl Program {
             return Err(error!(CL_INVALID_KERNEL_NAME, "the program has no kernel named {name:?}"));
         };
         let all = self.context.devices();
-        let mut devices = Vec::new();
+        let mut instances = Vec::new();
         for (slot, device) in all.iter().enumerate() {
             // A sub-device without a build of its own uses its parent's.
             let mut lineage = std::iter::successors(Some(device), |device| device.parent());
             let built = lineage.find_map(|device| builds[self.position(device).ok()?].executable());
             let Some(module) = built else { continue };
-            let same =
-                |&own: &usize| module.binary().kernels()[own] == first.binary().kernels()[index];
+            let wanted = &first.binary().kernels()[index].args;
+            let same = |&own: &usize| same_types(&module.binary().kernels()[own].args, wanted);
             let Some(own) = module.kernel_indices.get(name).copied().filter(same) else {
                 return Err(error!(
                     CL_INVALID_KERNEL_DEFINITION,
@@ -322,11 +323,20 @@ impl Program {
             };
             let code = module.device_kernels[own * all.len() + slot]
                 .get_or_init(|| device.backend.kernel(&module.executable, own));
-            devices.push((device.clone(), code.clone()));
+            let (device, executable) = (device.clone(), module.executable.clone());
+            instances.push(Instance { device, executable, index: own, code: code.clone() });
         }
-        let (executable, _attachment) = (first.executable.clone(), self.attachment.clone());
-        Ok(Kernel::new(self.clone(), Definition { executable, index, devices, _attachment }))
+        Ok(Kernel::new(
+            self.clone(),
+            Definition { instances, _attachment: self.attachment.clone() },
+        ))
     }
+}
+
+fn same_types(one: &[ArgInfo], other: &[ArgInfo]) -> bool {
+    let [one, other] = [one, other]
+        .map(|args| args.iter().map(|arg| (&arg.type_name, arg.kind, arg.offset, arg.size)));
+    one.eq(other)
 }
 
 fn first_executable(builds: &[Build]) -> Result<&Arc<Module>> {

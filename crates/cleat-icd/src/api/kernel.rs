@@ -104,15 +104,16 @@ pub fn clGetKernelWorkGroupInfo(
     size_ret: Out<usize>,
 ) -> Result {
     let kernel = kernel.get()?;
-    let code = kernel.on_queried(device.optional()?.as_ref())?;
+    let instance = kernel.on_queried(device.optional()?.as_ref())?;
+    let (code, info) = (&instance.code, instance.info());
     let result = match name {
         CL_KERNEL_WORK_GROUP_SIZE => answer(code.max_group_size()),
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => answer(code.preferred_group_multiple()),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
-            answer(kernel.info().required_local_size.unwrap_or_default().map(|size| size as usize))
+            answer(info.required_local_size.unwrap_or_default().map(|size| size as usize))
         }
-        CL_KERNEL_LOCAL_MEM_SIZE => answer(kernel.local_memory()),
-        CL_KERNEL_PRIVATE_MEM_SIZE => answer(kernel.info().private_bytes),
+        CL_KERNEL_LOCAL_MEM_SIZE => answer(kernel.local_memory(instance)),
+        CL_KERNEL_PRIVATE_MEM_SIZE => answer(info.private_bytes),
         CL_KERNEL_GLOBAL_WORK_SIZE => {
             return Err(error!(CL_INVALID_VALUE, "only built-in kernels have a global work size"));
         }

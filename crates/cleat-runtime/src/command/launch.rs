@@ -102,8 +102,9 @@ impl Submission<'_> {
     ) -> Enqueued {
         let device = &self.queue.device;
         self.queue.context.check_same(&kernel.program.context, "kernel")?;
-        let (code, info) = (kernel.on(device)?, kernel.info());
-        let bound = kernel.bind()?;
+        let instance = kernel.on(device)?;
+        let (code, info) = (&instance.code, instance.info());
+        let bound = kernel.bind(instance)?;
         range.check_global()?;
         let properties = device.properties();
         let local_size = range.local_size(info.required_local_size, &**code, properties)?;

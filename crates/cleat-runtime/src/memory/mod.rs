@@ -109,8 +109,9 @@ impl Memory {
         origin: usize,
         size: usize,
     ) -> Result<Arc<Self>> {
-        let address = self.bytes(origin, size, "buffer")?.start;
+        self.check_buffer("buffer")?;
         ensure!(self.parent().is_none(), CL_INVALID_MEM_OBJECT, "buffer is itself a sub-buffer");
+        let address = self.bytes(origin, size, "buffer")?.start;
         let flags = flags.inherit(self.flags)?;
         ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the region's size is 0");
         ensure!(
