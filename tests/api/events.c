@@ -15,7 +15,7 @@ static void await_arrivals(int count)
 }
 
 static void CL_CALLBACK arrive(void *unused) { arrived++; }
-static void CL_CALLBACK meet(void *unused) { arrived++, await_arrivals(2); }
+static void CL_CALLBACK meet(void *unused) { atomic_fetch_add(&arrived, 1); await_arrivals(2); }
 
 static cl_event call(cl_command_queue on, void (*function)(void *), cl_event after)
 {

@@ -237,27 +237,25 @@ CASE(absent_features_answer_as_prescribed, SPEC)
     WANT(CL_INVALID_OPERATION, clEnqueueAcquireGLObjects(queue, 0, NULL, NO_EVENTS));
 }
 
-/* Asks every name from first to last for its size, then for its value with enough room and without. */
-#define SIZES(first, last, unknown, call, ...)                                                        \
-    do {                                                                                              \
-        int refused = 0;                                                                              \
-        for (cl_uint name = first; name <= last; name++) {                                            \
-            size_t size = -1, again = -1;                                                             \
-            if (call(__VA_ARGS__, name, 0, NULL, &size)) {                                            \
-                refused++;                                                                            \
-                continue;                                                                             \
-            }                                                                                         \
-            char *value = calloc(size + 1, 1);                                                        \
-            value[size] = 77;                                                                         \
-            OK(call(__VA_ARGS__, name, size, value, &again));                                         \
-            CHECK(again == size && value[size] == 77, "query %#x changed its size", name);            \
-            CHECK(!size || call(__VA_ARGS__, name, size - 1, value, NULL) == CL_INVALID_VALUE,        \
-                  "query %#x accepted too little room", name);                                        \
-            free(value);                                                                              \
-        }                                                                                             \
-        CHECK(refused == unknown, #call " refused %d names from " #first, refused);                   \
-        WANT(CL_INVALID_VALUE, call(__VA_ARGS__, 0xFFFF, 0, NULL, &(size_t){0}));                     \
-    } while (0)
+/* Asks each name from the first on for its size, then for its value with enough room and without.
+   The sizes are the specification's: a digit, * for an array or a structure, or - for no answer. */
+#define SIZES(first, sizes, call, ...)                                                                           \
+    for (cl_uint name = first; name < first + strlen(sizes); name++) {                                           \
+        char kind = sizes[name - first];                                                                         \
+        size_t size = -1, again = -1;                                                                            \
+        CHECK(!call(__VA_ARGS__, name, 0, NULL, &size) == (kind != '-'), "query %#x gave the wrong code", name); \
+        if (kind == '-')                                                                                         \
+            continue;                                                                                            \
+        CHECK(kind == '*' || size == (size_t)kind - '0', "query %#x has %zu bytes", name, size);                 \
+        char *value = calloc(size + 1, 1);                                                                       \
+        value[size] = 77;                                                                                        \
+        OK(call(__VA_ARGS__, name, size, value, &again));                                                        \
+        CHECK(again == size && value[size] == 77, "query %#x changed its size", name);                           \
+        CHECK(!size || call(__VA_ARGS__, name, size - 1, value, NULL) == CL_INVALID_VALUE,                       \
+              "query %#x accepted too little room", name);                                                       \
+        free(value);                                                                                             \
+    }                                                                                                            \
+    WANT(CL_INVALID_VALUE, call(__VA_ARGS__, 0xFFFF, 0, NULL, &(size_t){0}))
 
 CASE(every_query_gives_its_size, SPEC)
 {
@@ -270,19 +268,20 @@ CASE(every_query_gives_its_size, SPEC)
     cl_sampler sampler = MADE(clCreateSampler(context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST, &err));
     OK(clEnqueueMarker(queue, &event));
     OK(clFinish(queue));
-    SIZES(CL_PLATFORM_PROFILE, CL_PLATFORM_EXTENSIONS_WITH_VERSION, 0, clGetPlatformInfo, platform);
-    SIZES(CL_DEVICE_TYPE, CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, 1, clGetDeviceInfo, device); /* 0x105F is unused */
-    SIZES(CL_DEVICE_OPENCL_C_FEATURES, CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED, 0, clGetDeviceInfo, device);
-    SIZES(CL_CONTEXT_REFERENCE_COUNT, CL_CONTEXT_NUM_DEVICES, 0, clGetContextInfo, context);
-    SIZES(CL_QUEUE_CONTEXT, CL_QUEUE_PROPERTIES_ARRAY, 3, clGetCommandQueueInfo, queue); /* the size, and two unused */
-    SIZES(CL_MEM_TYPE, CL_MEM_PROPERTIES, 0, clGetMemObjectInfo, image);
-    SIZES(CL_IMAGE_FORMAT, CL_IMAGE_NUM_SAMPLES, 0, clGetImageInfo, image);
-    SIZES(CL_SAMPLER_REFERENCE_COUNT, CL_SAMPLER_PROPERTIES, 3, clGetSamplerInfo, sampler); /* mipmaps */
-    SIZES(CL_PROGRAM_REFERENCE_COUNT, CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, 0, clGetProgramInfo, program);
-    SIZES(CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, 0, clGetProgramBuildInfo, program, device);
-    SIZES(CL_KERNEL_FUNCTION_NAME, CL_KERNEL_ATTRIBUTES, 0, clGetKernelInfo, kernel);
-    SIZES(CL_KERNEL_ARG_ADDRESS_QUALIFIER, CL_KERNEL_ARG_NAME, 0, clGetKernelArgInfo, kernel, 0);
-    SIZES(CL_KERNEL_WORK_GROUP_SIZE, CL_KERNEL_PRIVATE_MEM_SIZE, 0, clGetKernelWorkGroupInfo, kernel, NULL);
-    SIZES(CL_EVENT_COMMAND_QUEUE, CL_EVENT_CONTEXT, 0, clGetEventInfo, event);
-    SIZES(CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_COMPLETE, 0, clGetEventProfilingInfo, event);
+    SIZES(CL_PLATFORM_PROFILE, "*****84*", clGetPlatformInfo, platform);
+    SIZES(CL_DEVICE_TYPE,
+          "84448*4444444444888888484448448884484844488******888444444444*4*8884*8*44844488444488444444*444-***884*844", clGetDeviceInfo, device);
+    SIZES(CL_DEVICE_OPENCL_C_FEATURES, "*84*", clGetDeviceInfo, device);
+    SIZES(CL_CONTEXT_REFERENCE_COUNT, "4**4", clGetContextInfo, context);
+    SIZES(CL_QUEUE_CONTEXT, "8848-8--*", clGetCommandQueueInfo, queue);
+    SIZES(CL_MEM_TYPE, "4888448884*", clGetMemObjectInfo, image);
+    SIZES(CL_IMAGE_FORMAT, "88888888844", clGetImageInfo, image);
+    SIZES(CL_SAMPLER_REFERENCE_COUNT, "48444---*", clGetSamplerInfo, sampler);
+    SIZES(CL_PROGRAM_REFERENCE_COUNT, "484****8**44", clGetProgramInfo, program);
+    SIZES(CL_PROGRAM_BUILD_STATUS, "4**48", clGetProgramBuildInfo, program, device);
+    SIZES(CL_KERNEL_FUNCTION_NAME, "*4488*", clGetKernelInfo, kernel);
+    SIZES(CL_KERNEL_ARG_ADDRESS_QUALIFIER, "44*8*", clGetKernelArgInfo, kernel, 0);
+    SIZES(CL_KERNEL_WORK_GROUP_SIZE, "8*888", clGetKernelWorkGroupInfo, kernel, NULL);
+    SIZES(CL_EVENT_COMMAND_QUEUE, "84448", clGetEventInfo, event);
+    SIZES(CL_PROFILING_COMMAND_QUEUED, "88888", clGetEventProfilingInfo, event);
 }

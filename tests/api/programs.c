@@ -177,6 +177,12 @@ CASE(kernel_argument_info, SPEC)
     const cl_bitfield qualifiers[] = {CL_KERNEL_ARG_TYPE_RESTRICT, CL_KERNEL_ARG_TYPE_CONST, CL_KERNEL_ARG_TYPE_VOLATILE, 0};
     for (cl_uint i = 0; i < COUNT(qualifiers); i++)
         TRUE(INFO(cl_bitfield, clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_TYPE_QUALIFIER) == qualifiers[i]);
+    WANT(CL_KERNEL_ARG_INFO_NOT_AVAILABLE, clGetKernelArgInfo(kernel_of(ARGUMENTS, NULL), 0, CL_KERNEL_ARG_NAME, 0, NULL, &(size_t){0}));
+
+    cl_program object = program_of(PLUS_ONE);
+    OK(clCompileProgram(object, 0, NULL, "-cl-kernel-arg-info", 0, NULL, NULL, NULL, NULL));
+    kernel = MADE(clCreateKernel(MADE(LINK(NULL, object)), "k", &err));
+    TRUE(!strcmp(TEXT(clGetKernelArgInfo, kernel, 0, CL_KERNEL_ARG_NAME), "p"));
 }
 
 CASE(kernel_takes_an_empty_struct, CLEAT)

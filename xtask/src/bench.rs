@@ -19,6 +19,14 @@ pub fn run(sh: &Shell, with_peers: bool, options: &[String]) -> Result<()> {
     Ok(cmd!(sh, "{python} -B {script} {drivers...} {options...}").quiet().run()?)
 }
 
+pub fn scaling(sh: &Shell) -> Result<()> {
+    let driver = Driver::build(sh, &[packages::OPENCL])?;
+    let scratch = sh.create_temp_dir()?;
+    let (source, folder) = (crate::root().join("bench/scaling.c"), scratch.path());
+    cmd!(sh, "cc -O2 -Wall -Wextra {source} -o {folder}/scaling -lOpenCL").run()?;
+    Ok(driver.serve(cmd!(sh, "{folder}/scaling {folder}")).run()?)
+}
+
 /// Installs the peers, and returns the options that name them.
 fn peers(sh: &Shell) -> Result<Vec<String>> {
     let mut options = Vec::new();

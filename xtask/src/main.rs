@@ -42,6 +42,8 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
+    /// Measure how time and memory grow at ten times the size
+    Scaling,
     /// Run all of Piglit's OpenCL tests
     Piglit {
         /// For tests/piglit/run.py, such as -t REGEX or --logs DIR
@@ -66,6 +68,7 @@ fn main() -> Result<()> {
         Task::Test { parts } => test::run(sh, &parts),
         Task::Lint => lint::run(sh),
         Task::Bench { no_peers, options } => bench::run(sh, !no_peers, &options),
+        Task::Scaling => bench::scaling(sh),
         Task::Piglit { options } => piglit::run(sh, &options),
         Task::Clients { names, options } => clients::run(sh, &names, &options),
     }

@@ -15,7 +15,7 @@ use crate::sampler::Sampler;
 use crate::{Result, ensure, error};
 
 /// An argument block. That of a usual kernel needs no allocation.
-pub(crate) type ArgBytes = SmallVec<[u8; 128]>;
+pub(crate) type ArgBytes = SmallVec<[u8; 64]>;
 pub(crate) type Held = SmallVec<[Arc<Memory>; 6]>;
 
 pub struct Kernel {
@@ -29,6 +29,7 @@ pub struct Kernel {
 pub(crate) struct Definition {
     /// At least one. They take the same arguments.
     pub instances: Vec<Instance>,
+    pub has_arg_info: bool,
     pub _attachment: Arc<()>,
 }
 
@@ -141,6 +142,17 @@ impl Kernel {
             let count = args.len();
             error!(CL_INVALID_ARG_INDEX, "arg_index is {index}, and {name} has {count} arguments")
         })
+    }
+
+    /// An argument, for `clGetKernelArgInfo`.
+    pub fn queried_arg(&self, index: u32) -> Result<&ArgInfo> {
+        let arg = self.arg(index)?;
+        ensure!(
+            self.definition.has_arg_info,
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+            "the program was built without -cl-kernel-arg-info"
+        );
+        Ok(arg)
     }
 
     /// Names an argument in a reason.

@@ -42,6 +42,8 @@ pub struct Build {
     pub options: Arc<str>,
     pub log: Arc<str>,
     module: Option<Arc<Module>>,
+    /// Whether `-cl-kernel-arg-info` was given, here or for an input of the link.
+    has_arg_info: bool,
 }
 
 /// A binary of any kind, with what has been made from it.
@@ -74,7 +76,9 @@ impl Codes {
 
 impl Build {
     fn new(status: cl_build_status, options: &str, log: &str, module: Option<Arc<Module>>) -> Self {
-        Self { status, options: options.into(), log: log.into(), module }
+        let words = cleat_options::split(options).unwrap_or_default();
+        let has_arg_info = words.iter().any(|word| word == "-cl-kernel-arg-info");
+        Self { status, options: options.into(), log: log.into(), module, has_arg_info }
     }
 
     fn none() -> Self {
@@ -276,7 +280,8 @@ impl Program {
         let mut outcome = Ok(());
         for device in devices {
             context.check_device(device)?;
-            let (build, result) = match link_for(&context.compiler, device, options, inputs)? {
+            let parts: Vec<_> = inputs.iter().map(|input| input.build_for(device).ok()).collect();
+            let (mut build, result) = match link_parts(&context.compiler, &parts, options)? {
                 Some(answer) => Build::from(context, options, answer, LINK),
                 None => (Build::none(), Ok(())),
             };
@@ -284,6 +289,7 @@ impl Program {
                 Err(error) if error.code == LINK.options => return Err(error),
                 result => outcome.and(result),
             };
+            build.has_arg_info |= parts.iter().flatten().any(|part| part.has_arg_info);
             builds.push(build);
         }
         ensure!(
@@ -326,10 +332,10 @@ impl Program {
             let (device, executable) = (device.clone(), module.executable.clone());
             instances.push(Instance { device, executable, index: own, code: code.clone() });
         }
-        Ok(Kernel::new(
-            self.clone(),
-            Definition { instances, _attachment: self.attachment.clone() },
-        ))
+        let has_arg_info = builds.iter().any(|build| build.has_arg_info);
+        let definition =
+            Definition { instances, has_arg_info, _attachment: self.attachment.clone() };
+        Ok(Kernel::new(self.clone(), definition))
     }
 }
 
@@ -344,17 +350,15 @@ fn first_executable(builds: &[Build]) -> Result<&Arc<Module>> {
     builds.iter().find_map(Build::executable).ok_or_else(unbuilt)
 }
 
-/// `None` if no input has anything to link for `device`.
-fn link_for(
+/// Links each input's build for one device. `None` if no input has anything to link.
+fn link_parts(
     compiler: &Compiler,
-    device: &Arc<LogicalDevice>,
+    inputs: &[Option<Build>],
     options: &str,
-    inputs: &[Arc<Program>],
 ) -> Result<Option<Result<Built, Failure>>> {
-    let builds: Vec<_> = inputs.iter().filter_map(|input| input.build_for(device).ok()).collect();
-    let busy = builds.iter().any(|build| build.status == CL_BUILD_IN_PROGRESS);
+    let busy = inputs.iter().flatten().any(|build| build.status == CL_BUILD_IN_PROGRESS);
     ensure!(!busy, CL_INVALID_OPERATION, "a program in input_programs is still being compiled");
-    let binaries = builds.iter().filter_map(Build::binary);
+    let binaries = inputs.iter().flatten().filter_map(Build::binary);
     let binaries: Vec<_> = binaries.filter(|one| one.kind() != BinaryKind::Executable).collect();
     ensure!(
         [0, inputs.len()].contains(&binaries.len()),

@@ -51,6 +51,7 @@ impl Fence {
 
 impl Order {
     /// Records the command that `add` creates from its predecessors.
+    #[inline]
     pub fn append(
         &mut self,
         graph: &mut Graph,

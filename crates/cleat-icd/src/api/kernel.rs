@@ -122,13 +122,14 @@ pub fn clGetKernelWorkGroupInfo(
     result.deliver(room, value, size_ret)
 }
 
-fn type_qualifier(arg: &ArgInfo) -> cl_kernel_arg_type_qualifier {
+/// The C headers make this a 64-bit field, though `opencl-sys` gives it 32 bits.
+fn type_qualifier(arg: &ArgInfo) -> cl_bitfield {
     let qualifiers = [
         (arg.is_const || arg.kind == ArgKind::Constant, CL_KERNEL_ARG_TYPE_CONST),
         (arg.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
         (arg.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
     ];
-    qualifiers.iter().filter(|(present, _)| *present).fold(0, |all, (_, bit)| all | bit)
+    qualifiers.iter().filter(|(present, _)| *present).fold(0, |all, (_, bit)| all | u64::from(*bit))
 }
 
 pub fn clGetKernelArgInfo(
@@ -140,7 +141,7 @@ pub fn clGetKernelArgInfo(
     size_ret: Out<usize>,
 ) -> Result {
     let kernel = kernel.get()?;
-    let arg = kernel.arg(index)?;
+    let arg = kernel.queried_arg(index)?;
     let result = match name {
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => answer(match arg.kind {
             ArgKind::Global | ArgKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,

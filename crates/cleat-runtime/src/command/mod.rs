@@ -55,10 +55,12 @@ impl<'a> Submission<'a> {
         self.submit_fenced(CL_COMMAND_BARRIER, Work::NONE, fence)
     }
 
+    #[inline]
     fn submit(self, command_type: cl_command_type, work: Work) -> Enqueued {
         self.submit_fenced(command_type, work, Fence::NONE)
     }
 
+    #[inline]
     fn submit_fenced(self, command_type: cl_command_type, work: Work, fence: Fence) -> Enqueued {
         let Self { queue, wait_list, wants_event, blocking } = self;
         let event = (wants_event || blocking).then(|| Event::for_command(queue, command_type));
@@ -83,6 +85,7 @@ pub(crate) struct Job {
 
 impl Job {
     /// Returns the command's final status.
+    #[inline]
     pub fn run(mut self, event: Option<&Event>) -> cl_int {
         let stamp = |status| event.inspect(|event| event.stamp(status));
         stamp(CL_RUNNING);

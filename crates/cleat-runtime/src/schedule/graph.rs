@@ -105,6 +105,10 @@ impl Graph {
         self.ready_count > 0
     }
 
+    pub fn is_large(&self) -> bool {
+        self.nodes.len() - self.free.len() > KEPT_NODES
+    }
+
     /// Makes sure that one more node fits, or says that memory has run out.
     pub fn reserve(&mut self) -> bool {
         !self.free.is_empty() || self.nodes.try_reserve(1).is_ok()
@@ -130,6 +134,7 @@ impl Graph {
         self.allocate(Stage::Gate, Some(event));
     }
 
+    #[inline]
     pub fn add_command(
         &mut self,
         job: Job,
@@ -229,6 +234,7 @@ impl Graph {
         None
     }
 
+    #[inline]
     pub fn claim(&mut self, ready: Ticket) -> Claim {
         self.ready_count -= 1;
         if self.ready_count == 0 {

@@ -62,6 +62,7 @@ pub struct Entry<'a> {
     pub fence: Fence,
 }
 
+#[inline]
 pub fn submit(mut order: MutexGuard<'_, Order>, entry: Entry<'_>, blocking: bool) -> Result {
     let mut state = scheduler();
     if !state.graph.reserve() {

@@ -14,6 +14,9 @@ use crate::system;
 
 const TICK: Duration = Duration::from_millis(1);
 const TICKS_AFTER_ENQUEUE: u8 = 4;
+/// A host that enqueues this many commands in a tick is doing nothing else. Running them meanwhile
+/// would gain nothing, and would make both threads fight over the same cache lines.
+const BURST: u32 = 1000;
 
 static WAKE: Condvar = Condvar::new();
 
@@ -47,6 +50,7 @@ pub(super) struct Runners {
     flushed: bool,
     watch: Watch,
     ticks_left: u8,
+    enqueued_in_tick: u32,
     /// Callbacks run one at a time.
     calling: bool,
     /// The callbacks that have returned, or have let others run.
@@ -63,6 +67,7 @@ impl Runners {
         flushed: false,
         watch: Watch::Off,
         ticks_left: 0,
+        enqueued_in_tick: 0,
         calling: false,
         called: 0,
         overdue: 0,
@@ -101,6 +106,7 @@ impl Scheduler {
     /// After an enqueue: makes sure that a runner looks at the ready commands within a tick.
     pub(super) fn keep_watch(&mut self) {
         self.runners.ticks_left = TICKS_AFTER_ENQUEUE;
+        self.runners.enqueued_in_tick = self.runners.enqueued_in_tick.saturating_add(1);
         if self.runners.watch == Watch::Off && self.graph.has_ready() {
             self.runners.watch = Watch::Wanted;
             self.runners.summon();
@@ -195,7 +201,9 @@ fn rest(mut state: Locked) -> Locked {
     if state.runners.watch == Watch::Wanted {
         state.runners.watch = Watch::Kept;
         state = WAKE.wait_timeout(state, TICK).unwrap_or_else(PoisonError::into_inner).0;
-        state.runners.flushed = state.graph.has_ready();
+        if std::mem::take(&mut state.runners.enqueued_in_tick) < BURST || state.graph.is_large() {
+            state.runners.flushed = state.graph.has_ready();
+        }
         state.runners.ticks_left = state.runners.ticks_left.saturating_sub(1);
         state.runners.watch = if state.runners.ticks_left > 0 { Watch::Wanted } else { Watch::Off };
     } else {
