@@ -15,6 +15,7 @@ use cleat_abi::code::Remark;
 use cleat_abi::launch::ALIGNMENT;
 use cleat_llvm::{Builder, Function, Machine, Opcode, Value};
 
+use analysis::operation::{access, is_bulk_memory};
 use analysis::shapes::Premises;
 pub use options::{Options, Target};
 pub use transform::masks::widen_masks;
@@ -93,8 +94,7 @@ pub fn emit(
 
     let per_vector = (storage.per_lane * u64::from(width)).next_multiple_of(ALIGNMENT as u64);
     let shared = widen::Shared::new(options, &mut remarks);
-    sweep::Sweep::new(b, tile, shared, dimension, per_vector, regions.state_bytes)
-        .emit(&regions, &plans);
+    sweep::Sweep::new(b, tile, shared, dimension, per_vector, &regions).emit(&plans);
     Outcome {
         dimension,
         width,
@@ -114,4 +114,14 @@ fn fits_stack(b: &Builder<'_>, body: Function) -> bool {
 /// Simplifies emitted code in ways that were not safe while it stood for several work-items.
 pub fn finish(b: &Builder<'_>, function: Function) {
     owned::unlock_atomics(b.module, function);
+    // A host pointer is only as aligned as the host made it, and unaligned moves cost no more.
+    for instruction in function.instructions() {
+        if access(instruction).is_some() && !instruction.is_atomic() {
+            instruction.set_alignment(1);
+        } else if is_bulk_memory(instruction) {
+            let pointers =
+                (0..2).filter(|&at| instruction.operand(at).ty().address_space().is_some());
+            pointers.for_each(|at| instruction.set_argument_alignment(at as u32, 1));
+        }
+    }
 }

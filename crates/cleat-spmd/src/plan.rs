@@ -16,6 +16,9 @@ use crate::widen::Analyzed;
 /// Regions with more instructions than this are emitted once, to bound the time to compile them.
 const MAX_DOUBLED: usize = 1200;
 
+/// Several vectors run together only while the instructions, times the vectors, stay below this.
+const MAX_WIDENED: usize = 1600;
+
 /// The most registers that one value takes.
 const MAX_VECTORS: u32 = 4;
 
@@ -177,30 +180,77 @@ fn vectors_together(layout: Layout<'_>, scalar: &Analyzed, options: &Options) ->
     let instructions: Vec<Value> =
         hot.iter().flat_map(|&block| flow.blocks[block].instructions()).collect();
 
-    let is_irregular = |&instruction: &Value| {
-        access(instruction).is_some_and(|(pointer, _)| {
-            matches!(shapes.of(pointer), Shape::Likely(_) | Shape::Varying)
-        })
-    };
-    if instructions.iter().any(is_irregular) {
-        return 1;
+    let mut most =
+        MAX_VECTORS.min((MAX_WIDENED / scalar.function.instructions().len()) as u32).max(1);
+    for (pointer, value) in instructions.iter().copied().filter_map(access) {
+        most = most.min(match shapes.of(pointer) {
+            // Each lane is a stream of its own, and caches follow only so many.
+            Shape::Linear { stride, .. } if stride.unsigned_abs() > 4 * layout.size(value.ty()) => {
+                1
+            }
+            // A longer vector is less often regular.
+            Shape::Likely(_) => 2,
+            _ => MAX_VECTORS,
+        });
     }
-    // Values that merely pass through the hot blocks can wait in memory.
-    let touched: FxHashSet<Value> =
-        instructions.iter().flat_map(|&inst| inputs(inst).into_iter().chain([inst])).collect();
-    let registers = |value: &Value| match shapes.of(*value) {
-        Shape::Uniform | Shape::Linear { .. } => 0,
-        _ if value.ty().int_bits() == Some(1) => u64::from(!options.target.mask_registers),
-        _ => layout.size(value.ty()).div_ceil(4),
+    for id in hot.iter().flat_map(|&block| flow.loops_around(block)) {
+        if parts_by_data(flow, shapes, id) {
+            most = most.min(2);
+        }
+    }
+
+    // In quarters of a register. A value that the hot blocks only read can be an operand in memory.
+    let made: FxHashSet<Value> = instructions.iter().copied().collect();
+    let read: FxHashSet<Value> = instructions.iter().flat_map(|&inst| inputs(inst)).collect();
+    let quarters = |value: &Value| {
+        let registers = match shapes.of(*value) {
+            Shape::Uniform | Shape::Linear { .. } => 0,
+            _ if value.ty().address_space().is_some() => 1,
+            _ if value.ty().int_bits() == Some(1) => u64::from(!options.target.mask_registers),
+            _ => layout.size(value.ty()).div_ceil(4),
+        };
+        registers * if made.contains(value) { 4 } else { read.contains(value).into() }
     };
     let (liveness, mut pressure) = (Liveness::new(flow), 1);
     for &block in &hot {
-        liveness.scan(flow, block, |_, live| {
-            pressure = pressure.max(live.intersection(&touched).map(registers).sum());
-        });
+        liveness
+            .scan(flow, block, |_, live| pressure = pressure.max(live.iter().map(quarters).sum()));
     }
-    let diverges =
-        |&block: &BlockId| flow.loops_around(block).any(|id: LoopId| shapes.is_divergent(id));
-    let most = if hot.iter().any(diverges) { 2 } else { MAX_VECTORS };
-    1 << (u64::from(options.target.registers) / pressure).clamp(1, most.into()).ilog2()
+    // A few spills at the peak cost less than idle ports everywhere else.
+    let room = 6 * u64::from(options.target.registers);
+    1 << (room / pressure).clamp(1, most.into()).ilog2()
+}
+
+/// Whether the lanes leave a loop at times that depend on data, and so may be far apart.
+fn parts_by_data(flow: &Flow, shapes: &Shapes, id: LoopId) -> bool {
+    let this = &flow.loops[id];
+    let exits =
+        |block: &&BlockId| flow.successors[**block].iter().any(|to| this.exits.contains(to));
+    let condition = |&block: &BlockId| flow.blocks[block].terminator().condition();
+    let on_data = |condition: Value| {
+        !condition.is_a(LLVMICmp)
+            || inputs(condition).iter().any(|&v| shapes.of(v) == Shape::Varying)
+    };
+    shapes.is_divergent(id) && this.blocks.iter().filter(exits).filter_map(condition).any(on_data)
+}
+
+/// Whether a loop is faster for one lane after another than for all at once.
+pub fn is_better_serial(flow: &Flow, shapes: &Shapes, id: LoopId) -> bool {
+    if !parts_by_data(flow, shapes, id) {
+        return false;
+    }
+    let (mut gathers, mut work) = (0.0, 0.0);
+    for &block in &flow.loops[id].blocks {
+        for instruction in flow.blocks[block].instructions() {
+            let is_free = instruction.is_cast()
+                || matches!(instruction.opcode(), Some(LLVMPHI | LLVMBr | LLVMGetElementPtr));
+            let is_gather =
+                access(instruction).is_some_and(|(p, _)| shapes.of(p) == Shape::Varying);
+            // Lanes that retry an exchange together mostly undo each other's work.
+            let weight = if instruction.is_a(LLVMAtomicCmpXchg) { 4 } else { is_gather.into() };
+            gathers += f64::from(weight) * frequency(flow, block);
+            work += f64::from(!is_free) * frequency(flow, block);
+        }
+    }
+    4.0 * gathers >= work
 }

@@ -1,6 +1,6 @@
 //! Emits the loops that take each region over a tile's work-items, and the jumps between regions.
 
-use cleat_llvm::IntPredicate::{LLVMIntSLE, LLVMIntSLT};
+use cleat_llvm::IntPredicate::LLVMIntSLT;
 use cleat_llvm::{Block, Builder, Place, Value};
 
 use crate::Tile;
@@ -15,6 +15,7 @@ pub const PITCH_UNIT: i64 = 16;
 pub struct Sweep<'a, 's> {
     b: &'a Builder<'a>,
     tile: &'a Tile,
+    regions: &'a Regions,
     shared: Shared<'s>,
     /// The vectorized dimension, then the others from the inside out.
     order: [usize; 3],
@@ -35,27 +36,28 @@ impl<'a, 's> Sweep<'a, 's> {
         shared: Shared<'s>,
         dimension: usize,
         per_item_offset: u64,
-        state_bytes: u64,
+        regions: &'a Regions,
     ) -> Sweep<'a, 's> {
         let items = b.mul(b.mul(tile.size[0], tile.size[1]), tile.size[2]);
         let rounded = b.and(b.add(items, b.i64(PITCH_UNIT - 1)), b.i64(-PITCH_UNIT));
         Sweep {
             b,
             tile,
+            regions,
             shared,
             order: [[0, 1, 2], [1, 0, 2], [2, 0, 1]][dimension],
             // An odd multiple keeps an item's elements out of each other's cache sets.
             pitch: b.or(rounded, b.i64(PITCH_UNIT)),
             per_item: b.offset_by(tile.scratch, per_item_offset as i64),
-            state: b.alloca(b.context.int(8).array(state_bytes), 8),
+            state: b.alloca(b.context.int(8).array(regions.state_bytes), 8),
             received: Vec::new(),
             position: [b.i64(0); 3],
         }
     }
 
     /// A region without a plan runs one work-item at a time, as a call for the inliner.
-    pub fn emit(&mut self, regions: &Regions, plans: &[Option<RegionPlan>]) {
-        let b = self.b;
+    pub fn emit(&mut self, plans: &[Option<RegionPlan>]) {
+        let (b, regions) = (self.b, self.regions);
         let starts: Vec<Block> = regions.regions.iter().map(|_| b.new_block()).collect();
         let done = b.new_block();
         b.jump(starts[0]);
@@ -130,34 +132,50 @@ impl<'a, 's> Sweep<'a, 's> {
     fn emit_mixed_row(&mut self, fast: &Version, general: &Version, has_tail: bool) {
         let (b, dimension) = (self.b, self.order[0]);
         let (size, before) = (self.tile.size[dimension], b.block());
-        let [resume, attempt, check, run_fast, decline, after] =
-            std::array::from_fn(|_| b.new_block());
-        b.jump(resume);
-        b.at_end(resume);
-        let start = b.phi(size.ty(), &[(b.i64(0), before)]);
+        let [attempt, run_fast, run_general, again, after] = std::array::from_fn(|_| b.new_block());
         b.jump(attempt);
 
         b.at_end(attempt);
-        let at = b.phi(size.ty(), &[(start, resume)]);
-        self.position[dimension] = at;
-        let end = b.add_nsw(at, b.i64(fast.width.into()));
-        b.branch(b.icmp(LLVMIntSLE, end, size), check, decline);
-        b.at_end(check);
-        let arguments = self.arguments(fast.width);
-        let mut widener = Widener::new(b, &mut self.shared, &fast.scalar, fast.width, &arguments);
-        b.branch(widener.check_assumptions(), run_fast, decline);
-        b.at_end(run_fast);
-        widener.run(None);
+        let start = b.phi(size.ty(), &[(b.i64(0), before)]);
+        self.position[dimension] = start;
+        let limit = b.sub(b.sub(size, start), b.i64(1));
+        let run = self.widener(fast).measure_run(limit);
         b.locate(None);
-        at.add_incoming(end, b.block());
-        b.branch(b.icmp(LLVMIntSLT, end, size), attempt, after);
+        let length = b.and(b.add_nsw(run.reach, b.i64(1)), b.i64(-i64::from(fast.width)));
+        let (run_end, measured) = (b.add_nsw(start, length), b.block());
+        b.branch(b.eq(length, b.i64(0)), run_general, run_fast);
 
-        b.at_end(decline);
+        b.at_end(run_fast);
+        let at = b.phi(size.ty(), &[(start, measured)]);
+        self.position[dimension] = at;
+        self.widener(fast).run_within(&run);
+        b.locate(None);
+        let (next, fast_end) = (b.add_nsw(at, b.i64(fast.width.into())), b.block());
+        at.add_incoming(next, fast_end);
+        b.branch(b.icmp(LLVMIntSLT, next, run_end), run_fast, again);
+
+        b.at_end(run_general);
+        self.position[dimension] = start;
         self.emit_vector(general, has_tail);
-        let end = b.add_nsw(at, b.i64(general.width.into()));
-        start.add_incoming(end, b.block());
-        b.branch(b.icmp(LLVMIntSLT, end, size), resume, after);
+        let (next, general_end) = (b.add_nsw(start, b.i64(general.width.into())), b.block());
+        b.jump(again);
+
+        b.at_end(again);
+        let done = b.phi(size.ty(), &[(run_end, fast_end), (next, general_end)]);
+        start.add_incoming(done, again);
+        b.branch(b.icmp(LLVMIntSLT, done, size), attempt, after);
         b.at_end(after);
+    }
+
+    fn widener<'w>(&'w mut self, version: &'w Version) -> Widener<'w, 's> {
+        let (b, arguments) = (self.b, self.arguments(version.width));
+        if self.regions.is_unanimous {
+            // Then LLVM sees that no vector depends on the state that the one before it left.
+            let (zero, len) = (b.context.int(8).zero(), b.i64(self.regions.state_bytes as i64));
+            let memset = b.module.intrinsic("llvm.memset", &[self.state.ty(), len.ty()]);
+            b.call(memset, &[self.state, zero, len, b.bool(false)]);
+        }
+        Widener::new(b, &mut self.shared, &version.scalar, version.width, &arguments)
     }
 
     fn emit_vector(&mut self, version: &Version, has_tail: bool) {
@@ -168,8 +186,7 @@ impl<'a, 's> Sweep<'a, 's> {
             let lanes: Vec<_> = (0..width).map(|lane| b.i32(lane.into())).collect();
             b.icmp(LLVMIntSLT, Value::vector(&lanes), b.splat(left, width))
         });
-        let arguments = self.arguments(width);
-        Widener::new(b, &mut self.shared, &version.scalar, width, &arguments).run(mask);
+        self.widener(version).run(mask);
         b.locate(None);
     }
 

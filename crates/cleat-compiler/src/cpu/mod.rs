@@ -35,7 +35,7 @@ const SCALARIZE: &str = "function(sroa,scalarizer)";
 const GROUP_ACCESSES: &str = "function(load-store-vectorizer)";
 
 const AFTER_WIDENING: &str = "always-inline,globaldce,function(adce,sroa<preserve-cfg>,early-cse,\
-    instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,loop-mssa(licm),early-cse<memssa>,\
+    instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,loop-mssa(licm,simple-loop-unswitch),early-cse<memssa>,\
     adce,simplifycfg)";
 
 /// The most work-items in a group.

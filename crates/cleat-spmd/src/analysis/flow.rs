@@ -22,6 +22,8 @@ pub enum Node {
 pub struct Loop {
     pub header: BlockId,
     pub parent: Option<LoopId>,
+    /// In order, with those of inner loops.
+    pub blocks: Vec<BlockId>,
     /// The blocks outside that it branches to.
     pub exits: Vec<BlockId>,
 }
@@ -138,12 +140,13 @@ impl Flow {
                     work.extend(&self.predecessors[block]);
                 }
             }
+            blocks.sort_unstable();
             let targets = blocks.iter().flat_map(|&block| &self.successors[block]);
             let mut exits: Vec<_> =
                 targets.copied().filter(|&to| self.loop_of[to] != Some(id)).collect();
             exits.sort_unstable();
             exits.dedup();
-            self.loops.push(Loop { header, parent, exits });
+            self.loops.push(Loop { header, parent, blocks, exits });
         }
     }
 

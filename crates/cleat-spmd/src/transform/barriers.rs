@@ -50,6 +50,8 @@ pub const NEXT_REGION: u64 = 0;
 pub struct Regions {
     pub regions: Vec<Region>,
     pub state_bytes: u64,
+    /// Whether every work-item leaves the same state, rather than some none at all.
+    pub is_unanimous: bool,
 }
 
 /// `lanes` describes the vectors that will run the regions, unless there will be none.
@@ -64,7 +66,7 @@ pub fn cut(
     let order: Vec<Value> = flow.blocks.iter().flat_map(|block| block.instructions()).collect();
     let barriers: Vec<Value> = order.iter().copied().filter(|&inst| is_barrier(inst)).collect();
     if barriers.is_empty() {
-        return Regions { regions: vec![Region::whole(body)], state_bytes: 0 };
+        return Regions { regions: vec![Region::whole(body)], state_bytes: 0, is_unanimous: false };
     }
     let group = Shapes::new(module.layout(), body, &flow, &Premises::whole_group());
     let may_leave = barriers.iter().any(|inst| group.is_masked(&flow, flow.id(inst.block())));
@@ -93,7 +95,11 @@ pub fn cut(
     };
     let cuts = Cuts { barriers: barriers.into_iter().map(plan).collect(), alive };
     let regions = (0..=cuts.barriers.len()).map(|n| extract(module, machine, body, &cuts, n));
-    Regions { regions: regions.collect(), state_bytes: planner.state_bytes }
+    Regions {
+        regions: regions.collect(),
+        state_bytes: planner.state_bytes,
+        is_unanimous: !may_leave,
+    }
 }
 
 struct Planner<'a> {

@@ -1,26 +1,57 @@
-//! Tests, before a vector starts, what the optimistic shapes take for granted.
+//! Finds how far along a row the optimistic shapes hold.
 //!
-//! A linear value that does not wrap is monotonic across the lanes, so its first and last lanes
-//! speak for all. That turns `if (id < n)` into a scalar branch, and `clamp(x, 0, n)` into `x`.
+//! Until it wraps, a linear value is monotonic, so a comparison with a uniform bound keeps its
+//! outcome for a run of work-items whose length is known in advance. Within that run, `if (id < n)`
+//! is a scalar branch that does not change, and `clamp(x, 0, n)` is `x`.
 
 use cleat_llvm::IntPredicate::*;
-use cleat_llvm::{Opcode, Value};
+use cleat_llvm::{IntPredicate, Opcode, Value};
 
-use super::Widener;
+use super::{Pieces, Widener};
 use crate::analysis::operation::{inputs, intrinsic};
 
+/// The work-items, from the current one on, for which all assumptions hold.
+pub struct Run {
+    /// The distance to the last of them.
+    pub reach: Value,
+    outcomes: Vec<(Value, Value)>,
+}
+
 impl Widener<'_, '_> {
-    /// Whether all assumptions hold for a full vector. [`Widener::run`] must only run where they do.
-    pub fn check_assumptions(&mut self) -> Value {
+    /// Measures the run that starts at lane 0, up to a distance of `limit`. Emits nothing else.
+    pub fn measure_run(mut self, limit: Value) -> Run {
         let b = self.b;
-        let mut all_hold = b.bool(true);
+        let mut run = Run { reach: limit, outcomes: Vec::new() };
         for &assumed in &self.shapes.assumptions {
             inputs(assumed).into_iter().for_each(|input| self.emit_early(input));
             self.locate(assumed);
             // The operands may be poison if the function would not have come this far.
-            all_hold = b.and(all_hold, b.freeze(self.check(assumed)));
+            let reach = b.freeze(b.resize(self.reach(assumed), 64, false));
+            run.reach = b.intrinsic("llvm.umin", &[run.reach, reach]);
+            if assumed.is_a(Opcode::LLVMICmp) {
+                let operands = [0, 1].map(|index| self.first(assumed.operand(index)));
+                let outcome = self.rebuild(assumed, &operands, assumed.ty());
+                self.values.insert(assumed, vec![outcome]);
+                run.outcomes.push((assumed, outcome));
+            }
         }
-        all_hold
+        run
+    }
+
+    /// Emits the function for a full vector that lies within `run`.
+    pub fn run_within(mut self, run: &Run) {
+        self.values.extend(run.outcomes.iter().map(|&(assumed, outcome)| (assumed, vec![outcome])));
+        self.run(None);
+    }
+
+    /// The value of a minimum or maximum that is assumed to change nothing.
+    pub(super) fn assumed(&self, instruction: Value) -> Option<Pieces> {
+        let is_assumed = self.shapes.assumptions.contains(&instruction);
+        is_assumed.then(|| self.pieces(instruction.operand(self.linear_side(instruction))))
+    }
+
+    fn linear_side(&self, assumed: Value) -> usize {
+        usize::from(self.shapes.is_uniform(assumed.operand(0)))
     }
 
     fn emit_early(&mut self, value: Value) {
@@ -30,37 +61,73 @@ impl Widener<'_, '_> {
         }
     }
 
-    /// Gives the instruction its assumed value, and tests the assumption.
-    fn check(&mut self, assumed: Value) -> Value {
-        let b = self.b;
-        let side = usize::from(self.shapes.is_uniform(assumed.operand(0)));
-        let (linear, bound) = (assumed.operand(side), self.first(assumed.operand(1 - side)));
+    /// The distance to the last work-item for which the assumption still holds. It is 0, and so too
+    /// short for a vector, if it does not even hold for the first.
+    fn reach(&self, assumed: Value) -> Value {
+        let (b, side) = (self.b, self.linear_side(assumed));
+        let (linear, ty) = (assumed.operand(side), assumed.operand(0).ty());
         let stride = self.shapes.of(linear).stride().expect("the operand is linear");
-        let span = stride * i64::from(self.width - 1);
-        let first = self.first(linear);
-        let last = b.add(first, first.ty().constant(span));
-        let (low, high) = if stride < 0 { (last, first) } else { (first, last) };
-        let at = |lane: Value| {
-            let operands = if side == 0 { [lane, bound] } else { [bound, lane] };
-            self.rebuild(assumed, &operands, assumed.ty())
-        };
-        let in_order = |signed| b.icmp(if signed { LLVMIntSLE } else { LLVMIntULE }, low, high);
+        if stride == 0 {
+            let is_comparison = assumed.is_a(Opcode::LLVMICmp);
+            return ty.constant(if is_comparison { -1 } else { 0 });
+        }
+        let (signed, relation) = Relation::of(assumed, side);
+        let relation = if stride < 0 { relation.mirrored() } else { relation };
 
-        let (value, holds) = if !assumed.is_a(Opcode::LLVMICmp) {
-            let signed = intrinsic(assumed).is_some_and(|name| name.starts_with('s'));
-            let unchanged = b.and(b.eq(at(first), first), b.eq(at(last), last));
-            (first, b.and(in_order(signed), unchanged))
-        } else if let equality @ (LLVMIntEQ | LLVMIntNE) = assumed.int_predicate() {
-            let outside = b.icmp(LLVMIntUGT, b.sub(bound, low), low.ty().constant(span.abs()));
-            (b.bool(equality == LLVMIntNE), outside)
-        } else {
-            let signed = matches!(
-                assumed.int_predicate(),
-                LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE
-            );
-            (at(first), b.and(in_order(signed), b.eq(at(first), at(last))))
+        // Flipping bits maps every case to unsigned numbers that rise.
+        let sign = if signed { i64::MIN >> (64 - ty.int_bits().expect("an integer")) } else { 0 };
+        let flip = ty.constant(if stride < 0 { !sign } else { sign });
+        let [value, bound] =
+            [linear, assumed.operand(1 - side)].map(|v| b.xor(self.first(v), flip));
+        let when =
+            |predicate, then, otherwise| b.select(b.icmp(predicate, value, bound), then, otherwise);
+        let (before_bound, end) = (b.sub(bound, ty.constant(1)), ty.constant(-1));
+        let last = match relation {
+            Relation::SplitBelow => when(LLVMIntULT, before_bound, end),
+            Relation::SplitAbove => when(LLVMIntULE, bound, end),
+            Relation::Unequal => when(LLVMIntULT, before_bound, when(LLVMIntEQ, value, end)),
+            Relation::AtMost => when(LLVMIntULE, bound, value),
+            Relation::AtLeast => when(LLVMIntUGE, end, value),
         };
-        self.values.insert(assumed, vec![value]);
-        holds
+        b.binary(Opcode::LLVMUDiv, b.sub(last, value), ty.constant(stride.abs()))
+    }
+}
+
+/// What must stay true of a linear value and its bound.
+#[derive(Clone, Copy)]
+enum Relation {
+    /// It stays on its side of a line just below the bound.
+    SplitBelow,
+    SplitAbove,
+    Unequal,
+    AtMost,
+    AtLeast,
+}
+
+impl Relation {
+    /// With whether the order is the signed one. `side` is the linear operand's.
+    fn of(assumed: Value, side: usize) -> (bool, Relation) {
+        if let Some(name) = intrinsic(assumed) {
+            let relation = if name.ends_with("min") { Relation::AtMost } else { Relation::AtLeast };
+            return (name.starts_with('s'), relation);
+        }
+        let predicate: IntPredicate = assumed.int_predicate();
+        let relation = match predicate {
+            LLVMIntEQ | LLVMIntNE => Relation::Unequal,
+            LLVMIntULT | LLVMIntSLT | LLVMIntUGE | LLVMIntSGE => Relation::SplitBelow,
+            LLVMIntULE | LLVMIntSLE | LLVMIntUGT | LLVMIntSGT => Relation::SplitAbove,
+        };
+        let signed = matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE);
+        (signed, if side == 0 { relation } else { relation.mirrored() })
+    }
+
+    fn mirrored(self) -> Relation {
+        match self {
+            Relation::SplitBelow => Relation::SplitAbove,
+            Relation::SplitAbove => Relation::SplitBelow,
+            Relation::Unequal => Relation::Unequal,
+            Relation::AtMost => Relation::AtLeast,
+            Relation::AtLeast => Relation::AtMost,
+        }
     }
 }

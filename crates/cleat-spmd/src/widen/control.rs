@@ -41,6 +41,9 @@ impl Widener<'_, '_> {
     fn emit_node(&mut self, node: Node, phi_pieces: &[Value]) {
         match node {
             Node::Block(block) => self.emit_block(block, phi_pieces),
+            Node::Loop(id) if crate::plan::is_better_serial(self.flow, self.shapes, id) => {
+                self.emit_serial_loop(id)
+            }
             Node::Loop(id) => self.emit_loop(id, phi_pieces),
         }
         self.emit_both_arms(node);
@@ -136,22 +139,31 @@ impl Widener<'_, '_> {
     }
 
     fn take_edge(&mut self, from: BlockId, to: BlockId, takers: Takers) {
-        let b = self.b;
         if takers.flag.is_zero() {
             return;
         }
-        let lanes = takers.lanes.unwrap_or_else(|| self.mask_type().constant(1));
-        let mask = self.choose(takers.flag, lanes, lanes.ty().zero());
-        let is_back_edge = to <= from;
         let has_mask = match self.flow.loop_headed_by(to) {
-            Some(id) => is_back_edge && self.shapes.is_divergent(id),
+            Some(id) => to <= from && self.shapes.is_divergent(id),
             None => self.shapes.is_partial(Node::Block(to)),
         };
-        let mut arrival = vec![if has_mask { mask } else { takers.flag }];
-        for phi in self.flow.blocks[to].phis() {
+        let pieces = |phi: Value| {
             let edge = phi.incoming().into_iter().find(|edge| edge.1 == self.flow.blocks[from]);
-            arrival.extend(self.pieces_like(edge.expect("a phi covers each edge").0, phi));
-        }
+            self.pieces_like(edge.expect("a phi covers each edge").0, phi)
+        };
+        let pieces: Pieces = self.flow.blocks[to].phis().into_iter().flat_map(pieces).collect();
+        self.arrive(to, takers, has_mask, &pieces);
+    }
+
+    pub(super) fn leave_serial_loop(&mut self, exit: BlockId, lanes: Value, pieces: &[Value]) {
+        let takers = Takers { flag: self.b.bool(true), lanes: Some(lanes) };
+        self.arrive(exit, takers, self.shapes.is_partial(Node::Block(exit)), pieces);
+    }
+
+    fn arrive(&mut self, to: BlockId, takers: Takers, has_mask: bool, pieces: &[Value]) {
+        let b = self.b;
+        let lanes = takers.lanes.unwrap_or_else(|| self.mask_type().constant(1));
+        let mask = self.choose(takers.flag, lanes, lanes.ty().zero());
+        let mut arrival = [&[if has_mask { mask } else { takers.flag }], pieces].concat();
         if let Some(earlier) = self.arrivals.get(&to) {
             arrival[0] = b.or(earlier[0], arrival[0]);
             let chosen =

@@ -22,6 +22,7 @@ mod lanes;
 mod memory;
 mod places;
 mod records;
+mod serial;
 mod values;
 
 use std::collections::BTreeMap;
@@ -115,6 +116,10 @@ impl<'a, 's> Widener<'a, 's> {
             return;
         }
         self.locate(instruction);
+        if let Some(pieces) = self.assumed(instruction) {
+            self.values.insert(instruction, pieces);
+            return;
+        }
         let pieces = match instruction.opcode() {
             _ if crate::analysis::shape::marked(instruction).is_some() => self.marked(instruction),
             _ if self.shapes.is_uniform(instruction) => vec![self.uniform(instruction)],
