@@ -8,9 +8,10 @@ use std::{env, fs};
 
 pub const TRIPLE: &str = "spir64-unknown-unknown";
 
-/// What the sources use. `half` serves only to convert, and the atomic features to spell orders.
+/// What the sources use. `half` serves only in conversions.
 const EXTENSIONS: &str = "-cl-ext=-all,+cl_khr_fp16,+cl_khr_fp64,+__opencl_c_fp64,\
-    +__opencl_c_images,+cl_khr_3d_image_writes,+__opencl_c_3d_image_writes,\
+    +__opencl_c_images,+__opencl_c_read_write_images,\
+    +cl_khr_3d_image_writes,+__opencl_c_3d_image_writes,\
     +cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
 
 /// Only helpers marked `always_inline` are inlined. A vector overload keeps its calls to the scalar

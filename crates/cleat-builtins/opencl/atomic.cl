@@ -34,14 +34,37 @@
         return expected; \
     }
 
-// The newer functions ignore their scope, since all of a processor's memory is coherent. They work
-// on `bits`, the integer type as large as `type`.
+#define OLD_ATOMICS_IN(space) \
+    OLD_ATOMICS(space, int, atomic) \
+    OLD_ATOMICS(space, uint, atomic) \
+    OLD_ATOMICS(space, int, atom) \
+    OLD_ATOMICS(space, uint, atom) \
+    OLD_ATOMICS(space, long, atom) \
+    OLD_ATOMICS(space, ulong, atom) \
+    BUILTIN float atomic_xchg(volatile space float *p, float x) { \
+        return as_float(__atomic_exchange_n(RAW(space, uint), as_uint(x), __ATOMIC_ACQ_REL)); \
+    }
+
+OLD_ATOMICS_IN(global)
+OLD_ATOMICS_IN(local)
+
+// The newer functions have three forms: with an order and a scope, with an order, and with neither.
+// They ignore the scope, since all of a processor's memory is coherent.
+#define THREE_FORMS(result, name, value, ...) \
+    BUILTIN result name##_explicit(__VA_ARGS__, memory_order order, memory_scope scope) { \
+        return value; \
+    } \
+    BUILTIN result name##_explicit(__VA_ARGS__, memory_order order) { return value; } \
+    BUILTIN result name(__VA_ARGS__) { \
+        const int order = __ATOMIC_SEQ_CST; \
+        return value; \
+    }
+
 #define OBJECT(space, type) volatile space atomic_##type *p
 
-#define COMPARE_EXCHANGE(expected_space, space, type, bits, strength) \
-    BUILTIN bool atomic_compare_exchange_##strength##_explicit( \
-        OBJECT(space, type), expected_space type *expected, type x, memory_order success, \
-        memory_order failure, memory_scope scope) { \
+// `bits` is the integer type as large as `type`. The strongest order serves for all.
+#define EXCHANGE_IF_EXPECTED(space, type, bits) \
+    { \
         bits found = AS(bits, *expected); \
         bool stored = __atomic_compare_exchange_n(RAW(space, bits), &found, AS(bits, x), false, \
                                                   __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST); \
@@ -50,66 +73,66 @@
         return stored; \
     }
 
+#define COMPARE_EXCHANGE(expected_space, space, type, bits, name) \
+    BUILTIN bool name(OBJECT(space, type), expected_space type *expected, type x) \
+        EXCHANGE_IF_EXPECTED(space, type, bits) \
+    BUILTIN bool name##_explicit(OBJECT(space, type), expected_space type *expected, type x, \
+                                 memory_order success, memory_order failure) \
+        EXCHANGE_IF_EXPECTED(space, type, bits) \
+    BUILTIN bool name##_explicit(OBJECT(space, type), expected_space type *expected, type x, \
+                                 memory_order success, memory_order failure, memory_scope scope) \
+        EXCHANGE_IF_EXPECTED(space, type, bits)
+
 #define ACCESSES(space, type, bits) \
     BUILTIN void atomic_init(OBJECT(space, type), type x) { *RAW(space, type) = x; } \
-    BUILTIN void atomic_store_explicit(OBJECT(space, type), type x, memory_order order, \
-                                       memory_scope scope) { \
-        __atomic_store_n(RAW(space, bits), AS(bits, x), order); \
-    } \
-    BUILTIN type atomic_load_explicit(OBJECT(space, type), memory_order order, \
-                                      memory_scope scope) { \
-        return AS(type, __atomic_load_n(RAW(space, bits), order)); \
-    } \
-    BUILTIN type atomic_exchange_explicit(OBJECT(space, type), type x, memory_order order, \
-                                          memory_scope scope) { \
-        return AS(type, __atomic_exchange_n(RAW(space, bits), AS(bits, x), order)); \
-    } \
-    EACH_WRITABLE_SPACE(COMPARE_EXCHANGE, space, type, bits, strong) \
-    EACH_WRITABLE_SPACE(COMPARE_EXCHANGE, space, type, bits, weak)
+    THREE_FORMS(type, atomic_load, AS(type, __atomic_load_n(RAW(space, bits), order)), \
+                OBJECT(space, type)) \
+    THREE_FORMS(void, atomic_store, __atomic_store_n(RAW(space, bits), AS(bits, x), order), \
+                OBJECT(space, type), type x) \
+    THREE_FORMS(type, atomic_exchange, \
+                AS(type, __atomic_exchange_n(RAW(space, bits), AS(bits, x), order)), \
+                OBJECT(space, type), type x) \
+    EACH_WRITABLE_SPACE(COMPARE_EXCHANGE, space, type, bits, atomic_compare_exchange_strong) \
+    EACH_WRITABLE_SPACE(COMPARE_EXCHANGE, space, type, bits, atomic_compare_exchange_weak)
 
-#define FETCH_EXPLICIT(space, type, operand, operation) \
-    BUILTIN type atomic_fetch_##operation##_explicit(OBJECT(space, type), operand x, \
-                                                     memory_order order, memory_scope scope) { \
-        return __atomic_fetch_##operation(RAW(space, type), x, order); \
-    }
+#define FETCH_ORDERED(space, type, operand, operation) \
+    THREE_FORMS(type, atomic_fetch_##operation, \
+                __atomic_fetch_##operation(RAW(space, type), x, order), OBJECT(space, type), \
+                operand x)
 
 #define INTEGER_ATOMICS(space, type) \
-    OLD_ATOMICS(space, type, atom) \
     ACCESSES(space, type, type) \
-    FETCH_EXPLICIT(space, type, type, add) \
-    FETCH_EXPLICIT(space, type, type, sub) \
-    FETCH_EXPLICIT(space, type, type, min) \
-    FETCH_EXPLICIT(space, type, type, max) \
-    FETCH_EXPLICIT(space, type, type, and) \
-    FETCH_EXPLICIT(space, type, type, or) \
-    FETCH_EXPLICIT(space, type, type, xor)
+    FETCH_ORDERED(space, type, type, add) \
+    FETCH_ORDERED(space, type, type, sub) \
+    FETCH_ORDERED(space, type, type, min) \
+    FETCH_ORDERED(space, type, type, max) \
+    FETCH_ORDERED(space, type, type, and) \
+    FETCH_ORDERED(space, type, type, or) \
+    FETCH_ORDERED(space, type, type, xor)
 
-#define ATOMICS(space) \
-    OLD_ATOMICS(space, int, atomic) \
-    OLD_ATOMICS(space, uint, atomic) \
+#define NEW_ATOMICS_IN(space) \
     INTEGER_ATOMICS(space, int) \
     INTEGER_ATOMICS(space, uint) \
     INTEGER_ATOMICS(space, long) \
     INTEGER_ATOMICS(space, ulong) \
     ACCESSES(space, float, uint) \
     ACCESSES(space, double, ulong) \
-    /* atomic_uintptr_t with a ptrdiff_t */ \
-    FETCH_EXPLICIT(space, ulong, long, add) \
-    FETCH_EXPLICIT(space, ulong, long, sub) \
-    BUILTIN float atomic_xchg(volatile space float *p, float x) { \
-        return as_float(__atomic_exchange_n(RAW(space, uint), as_uint(x), __ATOMIC_ACQ_REL)); \
-    } \
-    BUILTIN bool atomic_flag_test_and_set_explicit(OBJECT(space, flag), memory_order order, \
-                                                   memory_scope scope) { \
-        return __atomic_exchange_n(RAW(space, int), 1, order); \
-    } \
-    BUILTIN void atomic_flag_clear_explicit(OBJECT(space, flag), memory_order order, \
-                                            memory_scope scope) { \
-        __atomic_store_n(RAW(space, int), 0, order); \
-    }
+    /* Clang declares these four even without cl_ext_float_atomics. */ \
+    FETCH_ORDERED(space, float, float, min) \
+    FETCH_ORDERED(space, float, float, max) \
+    FETCH_ORDERED(space, double, double, min) \
+    FETCH_ORDERED(space, double, double, max) \
+    /* An atomic_uintptr_t with a ptrdiff_t. */ \
+    FETCH_ORDERED(space, ulong, long, add) \
+    FETCH_ORDERED(space, ulong, long, sub) \
+    THREE_FORMS(bool, atomic_flag_test_and_set, __atomic_exchange_n(RAW(space, int), 1, order), \
+                OBJECT(space, flag)) \
+    THREE_FORMS(void, atomic_flag_clear, __atomic_store_n(RAW(space, int), 0, order), \
+                OBJECT(space, flag))
 
-ATOMICS(global)
-ATOMICS(local)
+NEW_ATOMICS_IN(global)
+NEW_ATOMICS_IN(local)
+NEW_ATOMICS_IN(GENERIC)
 
 BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order,
                                     memory_scope scope) {

@@ -139,13 +139,17 @@ INLINE float4 sample_float(Image image, uint sampler, int axes, bool is_array, f
 #define FIELD(name) pointer(image)->name
 #define QUERY(kind, result, name, value) \
     BUILTIN result get_image_##name(read_only kind image) { return value; } \
-    BUILTIN result get_image_##name(write_only kind image) { return value; }
+    BUILTIN result get_image_##name(write_only kind image) { return value; } \
+    BUILTIN result get_image_##name(read_write kind image) { return value; }
 
 #define EVERY_IMAGE(kind, size, xyz) \
     DECLARE_POINTER(read_only kind) \
     DECLARE_POINTER(write_only kind) \
+    DECLARE_POINTER(read_write kind) \
     READS(read_only, kind, size, xyz) \
+    READS(read_write, kind, size, xyz) \
     WRITES(write_only, kind, size, xyz) \
+    WRITES(read_write, kind, size, xyz) \
     QUERY(kind, int, width, FIELD(width)) \
     QUERY(kind, int, channel_order, FIELD(channel_order)) \
     QUERY(kind, int, channel_data_type, FIELD(channel_type))

@@ -12,8 +12,7 @@ BUILTIN void wait_group_events(int count, private event_t *events) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
-// Clang declares the list in the generic address space, even for a language without one.
-BUILTIN void wait_group_events(int count, __attribute__((address_space(4))) event_t *events) {
+BUILTIN void wait_group_events(int count, GENERIC event_t *events) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 

@@ -68,9 +68,13 @@ __attribute__((const)) bool __cleat_relaxed_math(void);
 #define OF_X(i, f) f(x[i])
 #define OF_XY(i, f) f(x[i], y[i])
 
+// Programs built with -cl-std=CL2.0 pass their pointers in the generic address space.
+#define GENERIC __attribute__((address_space(4)))
+
 // `define(space, ...)` for each address space that a built-in may store to, or load from.
 #define EACH_WRITABLE_SPACE(define, ...) \
-    define(global, __VA_ARGS__) define(local, __VA_ARGS__) define(private, __VA_ARGS__)
+    define(global, __VA_ARGS__) define(local, __VA_ARGS__) define(private, __VA_ARGS__) \
+    define(GENERIC, __VA_ARGS__)
 #define EACH_READABLE_SPACE(define, ...) \
     EACH_WRITABLE_SPACE(define, __VA_ARGS__) define(constant, __VA_ARGS__)
 
