@@ -9,6 +9,9 @@ use cleat_llvm::{Context, Function, Module, Place, Type, Value};
 /// the vectorizer keeps for work-items. Vector code may read and rewrite the bytes around an access.
 pub const OWNED: u32 = 3;
 
+/// The address space of buffers.
+pub const GLOBAL: u32 = 1;
+
 const BARRIER: &str = "cleat.barrier";
 
 #[derive(Clone, Copy)]
@@ -16,6 +19,7 @@ pub enum Param {
     GlobalId(usize),
     /// The position in the tile.
     LocalId(usize),
+    GroupId(usize),
     /// The item's index in arrays that have an element for each item of the tile.
     Item,
     /// The length of those arrays.
@@ -32,19 +36,20 @@ pub enum Param {
 }
 
 impl Param {
-    pub const COUNT: usize = 13;
+    pub const COUNT: usize = 16;
 
     pub fn index(self) -> usize {
         match self {
             Param::GlobalId(dimension) => dimension,
             Param::LocalId(dimension) => 3 + dimension,
-            Param::Item => 6,
-            Param::Pitch => 7,
-            Param::Lane => 8,
-            Param::Width => 9,
-            Param::PerLane => 10,
-            Param::PerItem => 11,
-            Param::State => 12,
+            Param::GroupId(dimension) => 6 + dimension,
+            Param::Item => 9,
+            Param::Pitch => 10,
+            Param::Lane => 11,
+            Param::Width => 12,
+            Param::PerLane => 13,
+            Param::PerItem => 14,
+            Param::State => 15,
         }
     }
 

@@ -20,7 +20,7 @@ use analysis::shapes::Premises;
 pub use options::{Options, Target};
 pub use transform::masks::widen_masks;
 use transform::private::{self, Storage};
-use transform::{barriers, normalize, owned};
+use transform::{barriers, ids, normalize, owned, prefetch, streams};
 
 /// The most private memory that scalar code leaves on the stack.
 const MAX_STACK_BYTES: u64 = 256 << 10;
@@ -30,6 +30,7 @@ pub struct Tile {
     /// The first work-item's global ID.
     pub first: [Value; 3],
     pub size: [Value; 3],
+    pub group_id: [Value; 3],
     /// Memory of the thread's own, aligned to [`ALIGNMENT`].
     pub scratch: Value,
     /// The arguments for the body's parameters after those of [`body::Param`].
@@ -72,28 +73,48 @@ pub fn emit(
     });
     let is_wide = limit > 1 && options.width != Some(1);
 
-    let mut storage = Storage::default();
-    if is_wide || !fits_stack(b, body) {
-        storage = private::place(module, machine, body, is_wide, &mut remarks);
-    }
-    owned::drop_volatile(body);
-    // With the body, this takes in the functions that it still calls.
-    let entry = b.block().function();
-    for function in module.defined_functions().into_iter().filter(|&f| f != entry) {
-        normalize(machine, function);
-    }
-
     let dimension = if is_wide { plan::choose_dimension(module, body, options) } else { 0 };
     let lanes = is_wide.then(|| Premises::along(dimension, options.large));
+    let packed_bits = lanes.as_ref().and_then(|lanes| plan::packed_bits(module, body, lanes));
+    // With the body, these are the functions that it still calls.
+    let mut functions = module.defined_functions();
+    functions.retain(|&function| function != b.block().function());
+    if let Some(lanes) = &lanes {
+        for &function in functions.iter().filter(|_| packed_bits.is_none()) {
+            transform::scalarize(machine, function);
+        }
+        normalize(machine, body);
+        streams::unroll(module, machine, body, lanes);
+        // Accesses to neighbouring fields become one, which is then moved as a record.
+        if packed_bits.is_none() {
+            machine.run_on(body, "load-store-vectorizer");
+        }
+        private::erase_hints(body);
+        normalize(machine, body);
+        ids::restate(module, body, options);
+        if let Some(size) = options.tile_size {
+            prefetch::next_group(module, body, lanes, size);
+        }
+    }
+
+    let mut storage = Storage::default();
+    if is_wide || !fits_stack(b, body) {
+        storage =
+            private::place(module, machine, body, is_wide, packed_bits.is_some(), &mut remarks);
+    }
+    owned::drop_volatile(body);
+    functions.into_iter().for_each(|function| normalize(machine, function));
+
     let regions = barriers::cut(module, machine, body, lanes.as_ref(), &mut storage);
+    let body_plan = plan::BodyPlan { dimension, limit, packed_bits };
     let plan = |region: &transform::region::Region| {
-        is_wide.then(|| plan::plan_region(module, region.function, dimension, limit, options))
+        is_wide.then(|| plan::plan_region(module, region.function, &body_plan, options))?
     };
     let plans: Vec<_> = regions.regions.iter().map(plan).collect();
     let width = plans.iter().flatten().map(plan::RegionPlan::width).max().unwrap_or(1);
 
     let per_vector = (storage.per_lane * u64::from(width)).next_multiple_of(ALIGNMENT as u64);
-    let shared = widen::Shared::new(options, &mut remarks);
+    let shared = widen::Shared::new(options, packed_bits.is_some(), &mut remarks);
     sweep::Sweep::new(b, tile, shared, dimension, per_vector, &regions).emit(&plans);
     Outcome {
         dimension,
@@ -116,7 +137,10 @@ pub fn finish(b: &Builder<'_>, function: Function) {
     owned::unlock_atomics(b.module, function);
     // A host pointer is only as aligned as the host made it, and unaligned moves cost no more.
     for instruction in function.instructions() {
-        if access(instruction).is_some() && !instruction.is_atomic() {
+        if analysis::shape::marked(instruction).is_some() {
+            // What is left of them is in regions that stayed scalar.
+            instruction.replace_and_erase(instruction.operand(0));
+        } else if access(instruction).is_some() && !instruction.is_atomic() {
             instruction.set_alignment(1);
         } else if is_bulk_memory(instruction) {
             let pointers =

@@ -6,9 +6,10 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::flow::{BlockId, Flow, LoopId};
 use crate::analysis::liveness::Liveness;
-use crate::analysis::operation::{access, inputs};
+use crate::analysis::operation::{access, inputs, is_packed_operation};
 use crate::analysis::shape::Shape;
 use crate::analysis::shapes::{Premises, Shapes};
+use crate::analysis::walks::walk;
 use crate::body::Param;
 use crate::options::Options;
 use crate::widen::Analyzed;
@@ -21,6 +22,11 @@ const MAX_WIDENED: usize = 1600;
 
 /// The most registers that one value takes.
 const MAX_VECTORS: u32 = 4;
+
+/// The same in a small loop that only computes, where nothing else hides the latency.
+const MAX_CHAINS: u32 = 8;
+
+const MAX_STREAMS: u32 = 8;
 
 /// The most private memory that the lanes of a vector may need together.
 const MAX_PRIVATE_BYTES: u64 = 16 << 20;
@@ -131,47 +137,95 @@ fn takes_lock(flow: &Flow, instruction: Value) -> bool {
     instruction.is_used() && instruction.operands().into_iter().all(is_invariant)
 }
 
+/// If a body mostly treats all elements of its vector types alike, the bits in the usual such type.
+pub fn packed_bits(module: &Module<'_>, body: Function, lanes: &Premises) -> Option<u32> {
+    let (flow, layout) = (Flow::new(body), module.layout());
+    let shapes = Shapes::new(layout, body, &flow, lanes);
+    let (mut packed, mut bits, mut other) = (0.0, 0.0, 0.0);
+    for (id, block) in flow.blocks.iter().enumerate() {
+        for instruction in block.instructions() {
+            let value = access(instruction).map_or(instruction, |access| access.1);
+            if matches!(shapes.of(instruction), Shape::Uniform | Shape::Linear { .. })
+                || instruction.is_a(LLVMPHI)
+                || instruction.is_a(LLVMBr)
+            {
+                continue;
+            }
+            let moves = matches!(instruction.opcode(), Some(LLVMShuffleVector | LLVMInsertElement));
+            let weight = frequency(&flow, id) * f64::from(value.ty().vector_len().unwrap_or(1));
+            if is_packed_operation(instruction) && !moves {
+                packed += weight;
+                bits += weight * layout.bits(value.ty()) as f64;
+            } else {
+                other += weight;
+            }
+        }
+    }
+    (packed > 3.0 * other).then(|| 1 << ((bits / packed) as u32).max(32).ilog2())
+}
+
+/// What holds for all regions of a body.
+pub struct BodyPlan {
+    pub dimension: usize,
+    /// The widest vector allowed.
+    pub limit: u32,
+    /// See [`packed_bits`].
+    pub packed_bits: Option<u32>,
+}
+
+/// `None` if one work-item's own vectors fill the registers.
 pub fn plan_region(
     module: &Module<'_>,
     region: Function,
-    dimension: usize,
-    limit: u32,
+    body: &BodyPlan,
     options: &Options,
-) -> RegionPlan {
+) -> Option<RegionPlan> {
+    let BodyPlan { dimension, limit, packed_bits } = *body;
+    let item_bits = packed_bits.unwrap_or(32);
+    let lanes = (options.target.vector_bits / item_bits).max(1);
+    let row = options.tile_size.map(|size| size[dimension]);
+
     let premises = Premises::along(dimension, options.large);
     let general = Analyzed::new(module, region, &premises);
+    let restless =
+        row.is_some_and(|row| row <= MAX_VECTORS * lanes).then_some(Param::LocalId(dimension));
+    let optimistic = Premises { optimistic: true, restless, ..premises };
     let may_double = region.instructions().len() <= MAX_DOUBLED;
-    let fast = may_double
-        .then(|| Analyzed::new(module, region, &Premises { optimistic: true, ..premises }));
+    let fast = may_double.then(|| Analyzed::new(module, region, &optimistic));
 
-    let (row, lanes) = (options.tile_size.map(|size| size[dimension]), options.target.lanes());
     let fit = |width: u32| match (options.width, row) {
         (Some(forced), _) => forced,
         // Several registers are only worth it if they fill.
         (None, Some(row)) if row >= lanes => width.min(1 << row.ilog2()),
-        (None, Some(row)) => row.next_power_of_two().max(2),
+        (None, Some(row)) => row.next_power_of_two(),
         (None, None) => width,
     };
-    let vectors = fast.as_ref().map_or(1, |fast| vectors_together(module.layout(), fast, options));
+    let vectors =
+        fast.as_ref().map_or(1, |fast| vectors_together(module.layout(), fast, lanes, options));
     let width = fit(lanes * vectors).min(limit);
+    if width == 1 {
+        return None;
+    }
     // A loop is as slow for one register as for several, so its last vector stays wide.
-    let narrow = if general.flow.loops.is_empty() { fit(lanes).min(limit) } else { width };
+    let least =
+        if general.flow.loops.is_empty() { lanes.max(2) } else { lanes * vectors.min(MAX_VECTORS) };
+    let narrow = fit(least).min(width);
 
     let has_tail = row.is_none_or(|row| row % narrow != 0);
     let assumes = fast.as_ref().is_some_and(|fast| !fast.shapes.assumptions.is_empty());
     let general = Version { scalar: general, width: narrow };
-    match fast.filter(|_| row.is_none_or(|row| row >= width)) {
+    Some(match fast.filter(|_| row.is_none_or(|row| row >= width)) {
         Some(scalar) => {
             let fills = row.is_some_and(|row| row % width == 0);
             let general = (assumes || !fills).then_some(general);
             RegionPlan { fast: Some(Version { scalar, width }), general, has_tail }
         }
         None => RegionPlan { fast: None, general: Some(general), has_tail },
-    }
+    })
 }
 
 /// Independent vectors hide each other's latency and share scalar work, while registers last.
-fn vectors_together(layout: Layout<'_>, scalar: &Analyzed, options: &Options) -> u32 {
+fn vectors_together(layout: Layout<'_>, scalar: &Analyzed, lanes: u32, options: &Options) -> u32 {
     let Analyzed { flow, shapes, .. } = scalar;
     let depth = |block| flow.loops_around(block).count();
     let deepest = (0..flow.blocks.len()).map(depth).max().unwrap_or(0);
@@ -180,17 +234,22 @@ fn vectors_together(layout: Layout<'_>, scalar: &Analyzed, options: &Options) ->
     let instructions: Vec<Value> =
         hot.iter().flat_map(|&block| flow.blocks[block].instructions()).collect();
 
-    let mut most =
-        MAX_VECTORS.min((MAX_WIDENED / scalar.function.instructions().len()) as u32).max(1);
+    let all = scalar.function.instructions();
+    let only_computes = deepest > 0 && !instructions.iter().any(|&inst| access(inst).is_some());
+    let mut most = if only_computes { MAX_CHAINS } else { MAX_VECTORS }
+        .min((MAX_WIDENED / all.len()).max(1) as u32);
+    // Each lane is a stream of its own, and caches follow only so many.
+    if all.iter().any(|&instruction| walk(layout, flow, shapes, instruction).is_some()) {
+        most = most.min((MAX_STREAMS / lanes).max(1));
+    }
     for (pointer, value) in instructions.iter().copied().filter_map(access) {
         most = most.min(match shapes.of(pointer) {
-            // Each lane is a stream of its own, and caches follow only so many.
             Shape::Linear { stride, .. } if stride.unsigned_abs() > 4 * layout.size(value.ty()) => {
-                1
+                (MAX_STREAMS / lanes).max(1)
             }
             // A longer vector is less often regular.
             Shape::Likely(_) => 2,
-            _ => MAX_VECTORS,
+            _ => most,
         });
     }
     for id in hot.iter().flat_map(|&block| flow.loops_around(block)) {
@@ -207,7 +266,8 @@ fn vectors_together(layout: Layout<'_>, scalar: &Analyzed, options: &Options) ->
             Shape::Uniform | Shape::Linear { .. } => 0,
             _ if value.ty().address_space().is_some() => 1,
             _ if value.ty().int_bits() == Some(1) => u64::from(!options.target.mask_registers),
-            _ => layout.size(value.ty()).div_ceil(4),
+            _ => (8 * layout.size(value.ty()).max(4) * u64::from(lanes))
+                .div_ceil(options.target.vector_bits.into()),
         };
         registers * if made.contains(value) { 4 } else { read.contains(value).into() }
     };

@@ -199,6 +199,12 @@ impl<'a, 's> Sweep<'a, 's> {
         let global = (0..3).map(|d| b.add(tile.first[d], self.position[d]));
         let rest = [item, self.pitch, b.i64(0), b.i64(width.into()), tile.scratch, self.per_item];
         let given = tile.shared.iter().chain(&self.received).copied();
-        global.chain(self.position).chain(rest).chain([self.state]).chain(given).collect()
+        global
+            .chain(self.position)
+            .chain(tile.group_id)
+            .chain(rest)
+            .chain([self.state])
+            .chain(given)
+            .collect()
     }
 }

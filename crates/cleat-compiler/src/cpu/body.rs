@@ -16,7 +16,6 @@ pub enum Fact {
     GlobalSize(usize),
     LocalSize(usize),
     GroupCount(usize),
-    GroupId(usize),
     Dimensions,
     /// The address of the [`cleat_abi::launch::Launch`].
     Launch,
@@ -24,13 +23,7 @@ pub enum Fact {
 
 impl Fact {
     pub fn all() -> impl Iterator<Item = Fact> {
-        let kinds = [
-            Fact::GlobalOffset,
-            Fact::GlobalSize,
-            Fact::LocalSize,
-            Fact::GroupCount,
-            Fact::GroupId,
-        ];
+        let kinds = [Fact::GlobalOffset, Fact::GlobalSize, Fact::LocalSize, Fact::GroupCount];
         kinds.into_iter().flat_map(|kind| (0..3).map(kind)).chain([Fact::Dimensions, Fact::Launch])
     }
 
@@ -145,7 +138,7 @@ impl Body {
                 function.add_range(Param::GlobalId(d).index(), 0..limit);
                 function.add_range(Fact::GlobalOffset(d).index(), 0..limit);
                 let least_group = self.local_size.map_or(1, |size| size[d].into());
-                function.add_range(Fact::GroupId(d).index(), 0..limit.div_ceil(least_group));
+                function.add_range(Param::GroupId(d).index(), 0..limit.div_ceil(least_group));
             }
         }
     }

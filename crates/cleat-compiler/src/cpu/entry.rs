@@ -35,7 +35,6 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
         Fact::GlobalSize(d) => field(launch, offset_of!(Launch, global_size), d),
         Fact::LocalSize(d) => field(launch, offset_of!(Launch, local_size), d),
         Fact::GroupCount(d) => field(launch, offset_of!(Launch, group_count), d),
-        Fact::GroupId(d) => field(tile, offset_of!(Tile, group_id), d),
         Fact::Dimensions => field(launch, offset_of!(Launch, dimensions), 0),
         Fact::Launch => launch,
     });
@@ -58,6 +57,7 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
             Some(size) => b.i64(size[d].into()),
             None => field(tile, offset_of!(Tile, size), d),
         }),
+        group_id: [0, 1, 2].map(|d| field(tile, offset_of!(Tile, group_id), d)),
         scratch: b.offset_by(scratch, local_bytes as i64),
         shared: facts.chain(arguments).chain(locals).collect(),
     };

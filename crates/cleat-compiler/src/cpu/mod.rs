@@ -29,11 +29,6 @@ const SCALAR: &str = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixp
     loop-unroll<O3;no-runtime;no-partial;no-peeling;no-upperbound>,sroa,gvn,\
     instcombine<no-verify-fixpoint>,loop-mssa(licm),dse,adce,simplifycfg<sink-common-insts>)";
 
-const SCALARIZE: &str = "function(sroa,scalarizer)";
-
-/// Joins accesses to neighbouring fields, which the vectorizer can then move as one record.
-const GROUP_ACCESSES: &str = "function(load-store-vectorizer)";
-
 const AFTER_WIDENING: &str = "always-inline,globaldce,function(adce,sroa<preserve-cfg>,early-cse,\
     instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,loop-mssa(licm,simple-loop-unswitch),early-cse<memssa>,\
     adce,simplifycfg)";
@@ -128,14 +123,7 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
     locals::bind(module, &body);
     machine.run(module, "globaldce");
 
-    let is_wide = job.settings.width != Some(1);
-    if is_wide {
-        machine.run(module, SCALARIZE);
-    }
     machine.run(module, SCALAR);
-    if is_wide {
-        machine.run(module, GROUP_ACCESSES);
-    }
 
     let code = entry::emit(module, processor, &body, job);
     machine.run(module, "globaldce");

@@ -12,6 +12,7 @@ use super::body::{Body, Fact};
 enum Query {
     GlobalId,
     LocalId,
+    GroupId,
     /// With the answer for a dimension past the third.
     Fact(fn(usize) -> Fact, i64),
     Dimensions,
@@ -25,7 +26,7 @@ fn query(symbol: &str) -> Option<Query> {
     Some(match symbol {
         "_Z13get_global_idj" => Query::GlobalId,
         "_Z12get_local_idj" => Query::LocalId,
-        "_Z12get_group_idj" => Query::Fact(Fact::GroupId, 0),
+        "_Z12get_group_idj" => Query::GroupId,
         "_Z17get_global_offsetj" => Query::Fact(Fact::GlobalOffset, 0),
         "_Z15get_global_sizej" => Query::Fact(Fact::GlobalSize, 1),
         "_Z14get_local_sizej" | "_Z23get_enqueued_local_sizej" => Query::Fact(Fact::LocalSize, 1),
@@ -63,6 +64,7 @@ pub fn answer(module: &Module<'_>, body: &Body) {
         let answer = match query {
             Query::GlobalId => by_dimension(&global_id, 0),
             Query::LocalId => by_dimension(&|d| body.local_id(b, d), 0),
+            Query::GroupId => by_dimension(&|d| Param::GroupId(d).of(body.function), 0),
             Query::Fact(fact, beyond) => by_dimension(&|d| body.fact(b, fact(d)), beyond),
             Query::Dimensions => b.resize(body.fact(b, Fact::Dimensions), 32, false),
             Query::GlobalLinearId => linear(

@@ -122,6 +122,23 @@ impl Value {
         }
     }
 
+    /// Makes `loop-unroll` repeat the body of the loop whose latch ends with this branch.
+    pub fn ask_to_unroll(self, times: u32) {
+        const HINT: &str = "llvm.loop.unroll.count";
+        let context = ffi!(LLVMGetValueContext(self.0));
+        let node = |operands: &mut [LLVMMetadataRef]| {
+            ffi!(LLVMMDNodeInContext2(context, operands.as_mut_ptr(), operands.len()))
+        };
+        let name = ffi!(LLVMMDStringInContext2(context, HINT.as_ptr().cast(), HINT.len()));
+        let times = Type(ffi!(LLVMInt32TypeInContext(context))).constant(times.into());
+        // A loop's node names itself first.
+        let itself = ffi!(LLVMTemporaryMDNode(context, std::ptr::null_mut(), 0));
+        let hints = node(&mut [itself, node(&mut [name, ffi!(LLVMValueAsMetadata(times.0))])]);
+        ffi!(LLVMMetadataReplaceAllUsesWith(itself, hints));
+        let kind = ffi!(LLVMGetMDKindIDInContext(context, c"llvm.loop".as_ptr(), 9));
+        ffi!(LLVMSetMetadata(self.0, kind, LLVMMetadataAsValue(context, hints)));
+    }
+
     pub fn int_predicate(self) -> IntPredicate {
         ffi!(LLVMGetICmpPredicate(self.0))
     }

@@ -6,3 +6,4 @@ pub mod liveness;
 pub mod operation;
 pub mod shape;
 pub mod shapes;
+pub mod walks;

@@ -1,7 +1,7 @@
 //! What kind of thing an instruction does.
 
 use cleat_llvm::Opcode::*;
-use cleat_llvm::{Function, Value};
+use cleat_llvm::{Function, Type, Value};
 
 use super::shape;
 
@@ -61,7 +61,6 @@ const HINTS: &[&str] = &[
     "experimental.noalias.scope.decl",
     "lifetime.end",
     "lifetime.start",
-    "prefetch",
     "sideeffect",
 ];
 
@@ -85,6 +84,10 @@ pub fn is_flag(intrinsic: &str, argument: usize) -> bool {
 
 pub fn is_hint(instruction: Value) -> bool {
     intrinsic(instruction).is_some_and(|name| HINTS.contains(&name.as_str()))
+}
+
+pub fn is_prefetch(instruction: Value) -> bool {
+    intrinsic(instruction).as_deref() == Some("prefetch")
 }
 
 pub fn is_bulk_memory(instruction: Value) -> bool {
@@ -146,7 +149,10 @@ pub fn is_repeatable(instruction: Value) -> bool {
         Some(LLVMCall) => match instruction.callee() {
             Some(callee) if !callee.is_declaration() => is_repeatable_function(callee),
             _ => {
-                is_speculatable(instruction) || is_hint(instruction) || is_bulk_memory(instruction)
+                is_speculatable(instruction)
+                    || is_hint(instruction)
+                    || is_prefetch(instruction)
+                    || is_bulk_memory(instruction)
             }
         },
         _ => is_speculatable(instruction) || is_division(instruction),
@@ -159,4 +165,26 @@ fn is_repeatable_function(function: Function) -> bool {
     let calls_further = |inst: Value| inst.callee().is_some_and(|callee| !callee.is_declaration());
     let repeatable = |inst: Value| inst.is_a(LLVMAlloca) || is_repeatable(inst);
     function.instructions().into_iter().all(|inst| !calls_further(inst) && repeatable(inst))
+}
+
+/// Whether work-items' values of this type fit a vector end to end, without gaps.
+pub fn is_packable(ty: Type) -> bool {
+    ty.vector_len().is_some_and(|len| len > 1 && len.is_power_of_two())
+        && ty.element().address_space().is_none()
+}
+
+/// Whether an instruction on vector types needs no vector for each element of its own.
+pub fn is_packed_operation(instruction: Value) -> bool {
+    if let Some((_, value)) = access(instruction) {
+        return is_packable(value.ty());
+    }
+    let packs = |index| is_packable(instruction.operand(index).ty());
+    is_packable(instruction.ty())
+        && is_speculatable(instruction)
+        && match instruction.opcode() {
+            Some(LLVMSelect) => true,
+            Some(LLVMInsertElement) => instruction.operand(2).as_int().is_some(),
+            Some(LLVMExtractValue) => false,
+            _ => packs(0),
+        }
 }

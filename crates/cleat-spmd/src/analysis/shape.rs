@@ -147,6 +147,10 @@ pub fn transfer(
             LLVMTrunc | LLVMSExt | LLVMZExt | LLVMPtrToInt | LLVMIntToPtr | LLVMAddrSpaceCast
             | LLVMFreeze,
         ) => of(instruction.operand(0)),
+        // Most vectors lie on one side of a bound.
+        Some(LLVMICmp) if inputs(instruction).into_iter().all(|v| of(v).stride().is_some()) => {
+            Likely(0)
+        }
         Some(LLVMSelect) => {
             let either = of(instruction.operand(1)).join(of(instruction.operand(2)));
             if of(instruction.operand(0)) == Uniform { either } else { either.doubted() }

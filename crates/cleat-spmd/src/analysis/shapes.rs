@@ -24,6 +24,8 @@ pub struct Premises {
     pub large: bool,
     /// Whether to assume that a vector lies on one side of each bound. See [`Shapes::assumptions`].
     pub optimistic: bool,
+    /// An ID whose own bounds are not worth assuming, since they fall within most vectors.
+    pub restless: Option<Param>,
 }
 
 impl Premises {
@@ -44,7 +46,7 @@ impl Premises {
         for id in ids.into_iter().chain([Param::Item, Param::Lane]) {
             params[id.index()] = shape;
         }
-        Premises { params, large, optimistic: false }
+        Premises { params, large, optimistic: false, restless: None }
     }
 }
 
@@ -71,6 +73,7 @@ impl Shapes {
         this.shapes.extend(function.params().into_iter().zip(premises.params.iter().copied()));
         let blocks: Vec<_> = flow.blocks.iter().map(|block| block.instructions()).collect();
         let early = if premises.optimistic { known_on_entry(&blocks) } else { Default::default() };
+        let restless = premises.restless.map(|id| id.of(function));
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (block, instructions) in blocks.iter().enumerate() {
@@ -79,7 +82,7 @@ impl Shapes {
                     let new = match old {
                         Some(Shape::Varying) => continue,
                         Some(_) if early.contains(&instruction) => continue,
-                        _ if early.contains(&instruction) => this.assume(instruction),
+                        _ if early.contains(&instruction) => this.assume(instruction, restless),
                         _ => None,
                     };
                     let new =
@@ -151,7 +154,7 @@ impl Shapes {
     }
 
     /// Makes an assumption about an instruction, if that improves its shape.
-    fn assume(&mut self, instruction: Value) -> Option<Shape> {
+    fn assume(&mut self, instruction: Value, restless: Option<Value>) -> Option<Shape> {
         const MAX_STRIDE: u64 = 1 << 16;
         let compares = instruction.is_a(Opcode::LLVMICmp);
         if !compares && !shape::is_min_or_max(instruction) {
@@ -163,7 +166,8 @@ impl Shapes {
         let suits = shape.is_exact(linear)
             && shape.stride()?.unsigned_abs() <= MAX_STRIDE
             && linear.ty().int_bits()? >= 32
-            && self.is_uniform(bound);
+            && self.is_uniform(bound)
+            && restless.is_none_or(|id| !is_function_of(linear, id));
         suits.then(|| {
             self.assumptions.push(instruction);
             if compares { Shape::Uniform } else { shape }
@@ -221,4 +225,12 @@ fn known_on_entry(blocks: &[Vec<Value>]) -> FxHashSet<Value> {
         }
     }
     known
+}
+
+/// Whether a value is a chain of operations on `id` and constants.
+fn is_function_of(value: Value, id: Value) -> bool {
+    let mut variables =
+        value.opcode().into_iter().flat_map(|_| inputs(value)).filter(|v| !v.is_constant());
+    value == id
+        || matches!((variables.next(), variables.next()), (Some(v), None) if is_function_of(v, id))
 }

@@ -28,7 +28,10 @@ pub fn widen_masks(module: &Module<'_>, function: Function) {
 }
 
 fn is_logic(mask: Value) -> bool {
-    matches!(mask.opcode(), Some(LLVMPHI | LLVMAnd | LLVMOr | LLVMXor | LLVMSelect | LLVMFreeze))
+    matches!(
+        mask.opcode(),
+        Some(LLVMPHI | LLVMAnd | LLVMOr | LLVMXor | LLVMSelect | LLVMFreeze | LLVMShuffleVector)
+    )
 }
 
 /// Whether a mask is, or may be combined from, one that `block` does not make itself.
@@ -66,6 +69,9 @@ impl Masks<'_> {
                     (LLVMSelect, &[flag, x, y]) if flag.ty().is_scalar() => b.select(flag, x, y),
                     (LLVMSelect, &[lanes, x, y]) => {
                         b.or(b.and(lanes, b.freeze(x)), b.and(b.not(lanes), b.freeze(y)))
+                    }
+                    (LLVMShuffleVector, &[x, y]) => {
+                        b.shuffle(x, y, mask.shuffle_mask().into_iter().map(|at| at.unwrap_or(0)))
                     }
                     (LLVMFreeze, _) => b.freeze(operands[0]),
                     _ => b.binary(opcode, operands[0], operands[1]),

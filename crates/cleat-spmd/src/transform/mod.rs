@@ -2,10 +2,13 @@
 
 pub mod barriers;
 pub mod copies;
+pub mod ids;
 pub mod masks;
 pub mod owned;
+pub mod prefetch;
 pub mod private;
 pub mod region;
+pub mod streams;
 
 use cleat_llvm::{Function, Machine};
 
@@ -16,4 +19,12 @@ pub fn normalize(machine: &Machine, function: Function) {
         function,
         "lower-switch,unreachableblockelim,mergereturn,fix-irreducible,loop-simplify,lcssa",
     );
+}
+
+/// Splits operations on vector types, so that each element has a shape of its own.
+pub fn scalarize(machine: &Machine, function: Function) {
+    if function.instructions().iter().any(|instruction| instruction.ty().vector_len().is_some()) {
+        let tidy = "early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg";
+        machine.run_on(function, &format!("scalarizer,{tidy}"));
+    }
 }

@@ -15,7 +15,7 @@ use super::copies;
 use crate::Remarks;
 use crate::analysis::address::{Offset, sources};
 use crate::analysis::flow::Flow;
-use crate::analysis::operation::{access, is_hint};
+use crate::analysis::operation::{access, is_hint, is_packable};
 use crate::body::{Param, is_barrier};
 
 /// The scratch memory that a body uses, in bytes.
@@ -40,6 +40,7 @@ pub fn place(
     machine: &Machine,
     body: Function,
     interleave: bool,
+    packs: bool,
     remarks: &mut Remarks,
 ) -> Storage {
     if interleave {
@@ -58,7 +59,8 @@ pub fn place(
         }
         if interleave && family.escapes_at.is_none() {
             let shared = crosses_barrier(&flow, &barriers, &family.uses);
-            Interleaver::new(&b, &flow, &family, Area::new(body, shared), &mut storage).run();
+            let granule = choose_granule(module.layout(), &flow, &family.uses, packs);
+            Interleaver::new(&b, &family, Area::new(body, shared), granule, &mut storage).run();
         } else {
             let area = Area::new(body, !barriers.is_empty());
             family.allocas.iter().for_each(|&alloca| place_whole(&b, alloca, &area, &mut storage));
@@ -169,7 +171,7 @@ fn place_whole(b: &Builder<'_>, alloca: Value, area: &Area, storage: &mut Storag
     alloca.replace_and_erase(b.cast(LLVMAddrSpaceCast, address, alloca.ty()));
 }
 
-const MAX_GRANULE: u64 = 8;
+const MAX_GRANULE: u64 = 32;
 
 struct Interleaver<'a> {
     b: &'a Builder<'a>,
@@ -183,21 +185,15 @@ struct Interleaver<'a> {
 impl<'a> Interleaver<'a> {
     fn new(
         b: &'a Builder<'a>,
-        flow: &Flow,
         family: &'a Family,
         area: Area,
+        granule: u64,
         storage: &mut Storage,
     ) -> Interleaver<'a> {
         let layout = b.module.layout();
         let start = |&alloca: &Value| (alloca, b.i64(area.reserve(layout, alloca, storage).0));
         let offsets = family.allocas.iter().map(start).collect();
-        Interleaver {
-            b,
-            family,
-            area,
-            granule: choose_granule(layout, flow, &family.uses),
-            offsets,
-        }
+        Interleaver { b, family, area, granule, offsets }
     }
 
     fn run(mut self) {
@@ -256,9 +252,14 @@ impl<'a> Interleaver<'a> {
         let (b, ty) = (self.b, value.ty());
         let (size, element) = (self.size(ty), self.size(ty.element()));
         let piece = (1 << size.trailing_zeros()).min(user.alignment()).min(self.granule);
-        let piece_type =
-            if element == piece { ty.element() } else { b.context.int(8 * piece as u32) };
-        let pieces_type = piece_type.vector((size / piece) as u32);
+        // Integers wider than a register would be widened one lane at a time.
+        let piece = if size == piece { piece } else { piece.min(8) };
+        let piece_type = match () {
+            () if element == piece => ty.element(),
+            () if size == piece && is_packable(ty) => ty,
+            () => b.context.int(8 * piece as u32),
+        };
+        let pieces_type = || piece_type.vector((size / piece) as u32);
         let addresses = (0..size).step_by(piece as usize).map(|at| {
             let (offset, granule) = (b.add(offset, b.i64(at as i64)), self.granule as i64);
             if piece == self.granule {
@@ -269,13 +270,13 @@ impl<'a> Interleaver<'a> {
         });
         if value == user {
             let loads: Vec<_> = addresses.map(|at| b.load(piece_type, at, piece)).collect();
-            let whole = if size == piece { loads[0] } else { b.compose(pieces_type, loads) };
+            let whole = if size == piece { loads[0] } else { b.compose(pieces_type(), loads) };
             user.replace_uses(self.reinterpret(whole, ty));
         } else if size == piece {
             let value = self.reinterpret(value, piece_type);
             addresses.for_each(|address| _ = b.store(value, address, piece));
         } else {
-            let pieces = self.reinterpret(value, pieces_type);
+            let pieces = self.reinterpret(value, pieces_type());
             for (index, address) in (0..).zip(addresses) {
                 b.store(b.member(pieces, index), address, piece);
             }
@@ -298,15 +299,16 @@ impl<'a> Interleaver<'a> {
     }
 }
 
-/// The size of the accesses that run most often. Those of vector type count for little, since
+/// The size of the accesses that run most often. Those that are split count for little, since
 /// copies are among them.
-fn choose_granule(layout: Layout<'_>, flow: &Flow, uses: &[Value]) -> u64 {
+fn choose_granule(layout: Layout<'_>, flow: &Flow, uses: &[Value], packs: bool) -> u64 {
     let mut votes = [0.0; MAX_GRANULE.ilog2() as usize + 1];
     for &user in uses {
         let Some((_, value)) = access(user) else { continue };
-        let size = layout.store_size(value.ty().element()).min(user.alignment()).min(MAX_GRANULE);
+        let unit = if packs && is_packable(value.ty()) { value.ty() } else { value.ty().element() };
+        let size = layout.store_size(unit).min(user.alignment()).min(MAX_GRANULE);
         let weight = crate::plan::frequency(flow, flow.id(user.block()));
-        votes[size.ilog2() as usize] += if value.ty().is_scalar() { weight } else { weight / 64.0 };
+        votes[size.ilog2() as usize] += if unit == value.ty() { weight } else { weight / 64.0 };
     }
     (0..votes.len()).max_by(|&a, &b| votes[a].total_cmp(&votes[b])).map_or(1, |log| 1 << log)
 }

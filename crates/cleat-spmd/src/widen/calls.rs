@@ -50,16 +50,24 @@ impl Widener<'_, '_> {
 
         let shape = |&uniform: &bool| if uniform { Shape::Uniform } else { Shape::Varying };
         let params = signature.uniform.iter().map(shape).collect();
-        let premises = Premises { params, large: self.shared.options.large, optimistic: false };
+        let premises = Premises {
+            params,
+            large: self.shared.options.large,
+            optimistic: false,
+            restless: None,
+        };
         let (scalar, b) = (Analyzed::new(module, function, &premises), Builder::new(module));
         b.at_end(wide.append_block());
         let mut callee = Widener::new(&b, self.shared, &scalar, self.width, &[]);
         callee.located = is_first;
         let mut given = wide.params().into_iter();
         let mask = given.next();
-        for param in function.params() {
-            let count = callee.piece_types(param).len();
-            callee.values.insert(param, given.by_ref().take(count).collect());
+        for (param, uniform) in function.params().into_iter().zip(signature.uniform) {
+            let count = if uniform { 1 } else { callee.part_types(param.ty()).len() };
+            let parts = given.by_ref().take(count).collect();
+            callee
+                .values
+                .insert(param, if uniform { parts } else { callee.pack(param.ty(), parts) });
         }
         let parts = callee.run(mask).unwrap_or_default();
         b.ret(Some(b.compose(result, parts)));

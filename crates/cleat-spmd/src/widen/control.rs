@@ -178,7 +178,7 @@ impl Widener<'_, '_> {
     fn choose(&self, condition: Value, yes: Value, no: Value) -> Value {
         match condition.as_int() {
             Some(0) => no,
-            None if yes != no => self.b.select(condition, yes, no),
+            None if yes != no => self.b.select(self.stretch(condition, yes.ty()), yes, no),
             _ => yes,
         }
     }

@@ -13,13 +13,22 @@ impl Widener<'_, '_> {
     }
 
     pub(super) fn any(&self, mask: Value) -> Value {
-        let bits = self.bits(mask);
+        let bits = self.fold(mask, Opcode::LLVMOr);
         self.b.ne(bits, bits.ty().zero())
     }
 
     pub(super) fn all(&self, mask: Value) -> Value {
-        let bits = self.bits(mask);
+        let bits = self.fold(mask, Opcode::LLVMAnd);
         self.b.eq(bits, bits.ty().constant(-1))
+    }
+
+    /// Combines the registers of a wide mask into the bits of one, which is cheaper than packing.
+    fn fold(&self, mask: Value, opcode: Opcode) -> Value {
+        let (b, lanes) = (self.b, self.width.min(self.shared.options.target.lanes()));
+        let registers =
+            (0..self.width).step_by(lanes as usize).map(|at| b.permute(mask, at..at + lanes));
+        let folded = registers.reduce(|x, y| b.binary(opcode, x, y)).expect("a mask has lanes");
+        b.bitcast(folded, b.context.int(lanes))
     }
 
     pub(super) fn mask_type(&self) -> Type {

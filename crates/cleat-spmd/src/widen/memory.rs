@@ -14,7 +14,7 @@ impl Widener<'_, '_> {
             return self.one_lane_at_a_time(load);
         }
         let (size, count) = (self.layout.store_size(ty), ty.vector_len().unwrap_or(1));
-        self.describe(load, pointer, size, "load");
+        self.describe(load, pointer, size);
         self.access(pointer, size, |this, places| this.load_record(places, ty.element(), count))
     }
 
@@ -24,21 +24,36 @@ impl Widener<'_, '_> {
             return self.one_lane_at_a_time(store);
         }
         let (size, parts) = (self.layout.store_size(value.ty()), self.parts(value));
-        self.describe(store, pointer, size, "store");
+        self.describe(store, pointer, size);
         self.access(pointer, size, |this, places| {
             this.store_record(places, &parts);
             Vec::new()
         })
     }
 
-    fn is_regular(&self, access: Value, ty: Type) -> bool {
+    pub(super) fn is_regular(&self, access: Value, ty: Type) -> bool {
         ty.element().is_scalar()
             && matches!(self.layout.bits(ty.element()), 8 | 16 | 32 | 64)
             && self.layout.store_size(ty) <= MAX_RECORD
             && !is_ordered(access)
     }
 
-    fn describe(&mut self, access: Value, pointer: Value, size: u64, what: &str) {
+    /// Covers the cache lines from the first lane's address to the last's.
+    pub(super) fn prefetch(&self, call: Value) -> Pieces {
+        const LINE: usize = 64;
+        let mut operands = call.operands();
+        if let Shape::Linear { stride, .. } = self.shapes.of(operands[0]) {
+            let first = self.first(operands[0]);
+            for offset in (0..stride * i64::from(self.width)).step_by(LINE) {
+                operands[0] = self.b.offset_by(first, offset);
+                self.b.copy(call, &operands);
+            }
+        }
+        Vec::new()
+    }
+
+    pub(super) fn describe(&mut self, access: Value, pointer: Value, size: u64) {
+        let what = if access.is_a(Opcode::LLVMLoad) { "load" } else { "store" };
         let how = match self.shapes.of(pointer) {
             Shape::Uniform => "uniform",
             Shape::Linear { stride, .. } if stride.unsigned_abs() == size => "contiguous",
@@ -151,7 +166,10 @@ impl Widener<'_, '_> {
         };
         match self.mask {
             Some(mask) if is_padded => {
-                b.store(b.select(mask, values, b.load(values.ty(), first, 1)), first, 1);
+                let old = b.load(values.ty(), first, 1);
+                // This keeps LLVM from making a masked store of it.
+                old.set_volatile(!target.mask_registers);
+                b.store(b.select(mask, values, old), first, 1);
             }
             Some(mask) if can_mask && target.mask_registers => masked(mask),
             // Without mask registers, a masked store is many times slower than a plain one.

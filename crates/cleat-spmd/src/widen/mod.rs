@@ -7,7 +7,7 @@
 //! | uniform | the value |
 //! | linear, exact | lane 0's value |
 //! | linear, inexact | lane 0's value, and the vector |
-//! | likely, varying | one vector for each scalar in the type |
+//! | likely, varying | one vector for each scalar in the type, or one packed vector |
 //!
 //! Inactive lanes may hold poison. So masks are only combined by `select`, and no instruction keeps
 //! flags such as `nsw`, which an inactive lane 0 could break for the others.
@@ -20,6 +20,7 @@ mod control;
 mod division;
 mod lanes;
 mod memory;
+mod packed;
 mod places;
 mod records;
 mod serial;
@@ -33,7 +34,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Remarks;
 use crate::analysis::flow::{BlockId, Flow};
-use crate::analysis::operation::{is_division, is_hint, is_speculatable};
+use crate::analysis::operation::{is_division, is_hint, is_prefetch, is_speculatable};
 use crate::analysis::shapes::{Premises, Shapes};
 use crate::options::Options;
 
@@ -59,13 +60,15 @@ impl Analyzed {
 /// What lasts from one widened function to the next.
 pub struct Shared<'a> {
     pub options: &'a Options,
+    /// Whether values of vector type stay packed. See [`packed`].
+    pub packs: bool,
     pub remarks: &'a mut Remarks,
     callees: FxHashMap<calls::Signature, Function>,
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(options: &'a Options, remarks: &'a mut Remarks) -> Shared<'a> {
-        Shared { options, remarks, callees: FxHashMap::default() }
+    pub fn new(options: &'a Options, packs: bool, remarks: &'a mut Remarks) -> Shared<'a> {
+        Shared { options, packs, remarks, callees: FxHashMap::default() }
     }
 }
 
@@ -116,13 +119,24 @@ impl<'a, 's> Widener<'a, 's> {
             return;
         }
         self.locate(instruction);
-        if let Some(pieces) = self.assumed(instruction) {
-            self.values.insert(instruction, pieces);
-            return;
-        }
-        let pieces = match instruction.opcode() {
-            _ if crate::analysis::shape::marked(instruction).is_some() => self.marked(instruction),
-            _ if self.shapes.is_uniform(instruction) => vec![self.uniform(instruction)],
+        let pieces = if crate::analysis::shape::marked(instruction).is_some() {
+            self.marked(instruction)
+        } else if self.shapes.is_uniform(instruction) {
+            vec![self.uniform(instruction)]
+        } else if let Some(pieces) =
+            self.assumed(instruction).or_else(|| self.emit_packed(instruction))
+        {
+            pieces
+        } else {
+            let parts = self.emit_parts(instruction);
+            self.pack(instruction.ty(), parts)
+        };
+        self.values.insert(instruction, pieces);
+    }
+
+    fn emit_parts(&mut self, instruction: Value) -> Pieces {
+        match instruction.opcode() {
+            _ if is_prefetch(instruction) => self.prefetch(instruction),
             Some(LLVMLoad) => self.load(instruction),
             Some(LLVMStore) => self.store(instruction),
             Some(LLVMAlloca) => self.alloca(instruction),
@@ -131,8 +145,7 @@ impl<'a, 's> Widener<'a, 's> {
             _ if is_speculatable(instruction) => self.compute(instruction),
             Some(LLVMCall) => self.call(instruction),
             _ => self.one_lane_at_a_time(instruction),
-        };
-        self.values.insert(instruction, pieces);
+        }
     }
 
     fn locate(&self, instruction: Value) {

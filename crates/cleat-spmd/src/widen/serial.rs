@@ -48,11 +48,14 @@ impl Widener<'_, '_> {
 
         let (taken, mut rest) = (outputs[0], &outputs[1..]);
         for (number, &exit) in (0..).zip(&flow.loops[id].exits) {
-            let count: usize =
-                flow.blocks[exit].phis().iter().map(|phi| leaves(phi.ty()).len()).sum();
-            let pieces = rest.split_off(..count).expect("each phi has its parts");
+            let mut pieces = Vec::new();
+            for phi in flow.blocks[exit].phis() {
+                let parts =
+                    rest.split_off(..leaves(phi.ty()).len()).expect("each phi has its parts");
+                pieces.extend(self.pack(phi.ty(), parts.to_vec()));
+            }
             let lanes = self.restrict(b.eq(taken, taken.ty().constant(number)));
-            self.leave_serial_loop(exit, lanes, pieces);
+            self.leave_serial_loop(exit, lanes, &pieces);
         }
     }
 

@@ -35,7 +35,7 @@ impl Widener<'_, '_> {
                 vec![self.ramp(pieces[0], stride)]
             }
             Shape::Linear { .. } => vec![pieces[1]],
-            Shape::Likely(_) | Shape::Varying => pieces,
+            Shape::Likely(_) | Shape::Varying => self.unpack(value.ty(), pieces),
         }
     }
 
@@ -50,7 +50,10 @@ impl Widener<'_, '_> {
             _ if value.is_undefined() => {
                 self.piece_types(like).into_iter().map(Type::zero).collect()
             }
-            Shape::Likely(_) | Shape::Varying => self.parts(value),
+            Shape::Likely(_) | Shape::Varying => match self.packed_len(like.ty()) {
+                Some(_) => vec![self.packed(value)],
+                None => self.parts(value),
+            },
             shape if shape == Shape::Uniform || shape.is_exact(like) => vec![self.first(value)],
             _ => vec![self.first(value), self.vector(value)],
         }
@@ -59,7 +62,10 @@ impl Widener<'_, '_> {
     pub(super) fn piece_types(&self, value: Value) -> Vec<Type> {
         let ty = value.ty();
         match self.shapes.of(value) {
-            Shape::Likely(_) | Shape::Varying => self.part_types(ty),
+            Shape::Likely(_) | Shape::Varying => match self.packed_len(ty) {
+                Some(len) => vec![ty.element().vector(self.width * len)],
+                None => self.part_types(ty),
+            },
             shape if shape == Shape::Uniform || shape.is_exact(value) => vec![ty],
             _ => vec![ty, ty.vector(self.width)],
         }
