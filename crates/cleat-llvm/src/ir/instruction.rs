@@ -164,6 +164,16 @@ impl Value {
         ffi!(LLVMGetIsDisjoint(self.0)) != 0
     }
 
+    /// Whether a `uitofp` or `zext` is marked as having no negative operand.
+    pub fn is_non_negative(self) -> bool {
+        ffi!(LLVMGetNNeg(self.0)) != 0
+    }
+
+    /// Whether an `icmp` is marked as having operands of the same sign.
+    pub fn is_same_sign(self) -> bool {
+        ffi!(LLVMGetICmpSameSign(self.0)) != 0
+    }
+
     pub fn is_volatile(self) -> bool {
         ffi!(LLVMGetVolatile(self.0)) != 0
     }

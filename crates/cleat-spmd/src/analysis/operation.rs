@@ -1,5 +1,6 @@
 //! What kind of thing an instruction does.
 
+use cleat_llvm::IntPredicate::{self, *};
 use cleat_llvm::Opcode::*;
 use cleat_llvm::{Function, Type, Value};
 
@@ -96,6 +97,20 @@ pub fn is_bulk_memory(instruction: Value) -> bool {
 
 pub fn is_division(instruction: Value) -> bool {
     matches!(instruction.opcode(), Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem))
+}
+
+pub fn is_signed(predicate: IntPredicate) -> bool {
+    matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE)
+}
+
+pub fn signed_form(predicate: IntPredicate) -> IntPredicate {
+    match predicate {
+        LLVMIntULT => LLVMIntSLT,
+        LLVMIntULE => LLVMIntSLE,
+        LLVMIntUGT => LLVMIntSGT,
+        LLVMIntUGE => LLVMIntSGE,
+        other => other,
+    }
 }
 
 /// The operands that are values: no callee, and no blocks.

@@ -8,14 +8,24 @@ use super::flow::{Flow, LoopId};
 use super::operation::access;
 use super::shapes::Shapes;
 
-/// The size of an access by which each lane walks through its own stretch of shared memory.
+/// The size of an access in an innermost loop by which each lane walks through its own stretch of shared memory.
 pub fn walk(layout: Layout<'_>, flow: &Flow, shapes: &Shapes, instruction: Value) -> Option<u64> {
     let (pointer, value) = access(instruction)?;
     let (id, size) = (flow.loop_of[flow.id(instruction.block())]?, layout.size(value.ty()));
     let are_apart =
         shapes.of(pointer).stride().is_none_or(|stride| stride.unsigned_abs() > 4 * size);
+    let is_innermost = flow.loops.iter().all(|other| other.parent != Some(id));
+    // A walk that only stores is most often the tail that writes out results.
+    let depth = |id: LoopId| flow.loops_around(flow.loops[id].header).count();
+    let matters =
+        value == instruction || (0..flow.loops.len()).all(|other| depth(other) <= depth(id));
     let is_private = pointer.ty().address_space() == Some(0);
-    (are_apart && !is_private && size > 0 && advance(layout, flow, id, pointer, 8)? == size as i64)
+    (are_apart
+        && is_innermost
+        && matters
+        && !is_private
+        && size > 0
+        && advance(layout, flow, id, pointer, 8)? == size as i64)
         .then_some(size)
 }
 

@@ -4,11 +4,11 @@
 //! turns `255 - id` into an `xor`, which hides the stride, and compares in 64 bits what fits in 32.
 
 use cleat_abi::code::SMALL_LIMIT;
-use cleat_llvm::IntPredicate::*;
 use cleat_llvm::Opcode::*;
 use cleat_llvm::{Builder, Function, Module, Value};
 
 use crate::analysis::flow::Flow;
+use crate::analysis::operation::{is_signed, signed_form};
 use crate::analysis::shapes::{Premises, Shapes};
 use crate::body::Param;
 use crate::options::Options;
@@ -48,7 +48,7 @@ pub fn restate(module: &Module<'_>, body: Function, options: &Options) {
         }
         // A bound that is out of range compares like the nearest one within it.
         let predicate = instruction.int_predicate();
-        let signed = matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE);
+        let signed = is_signed(predicate);
         let narrow = |index: usize| {
             let mut value = operands[index];
             if !fits(index) {
@@ -60,6 +60,8 @@ pub fn restate(module: &Module<'_>, body: Function, options: &Options) {
             }
             b.resize(value, 32, true)
         };
+        // Unsigned operands are below 2^31 by now, so the signed comparison serves them too.
+        let predicate = signed_form(predicate);
         replaced.push((instruction, b.icmp(predicate, narrow(0), narrow(1))));
     }
     // Only now, since `group` knows instructions by their addresses.

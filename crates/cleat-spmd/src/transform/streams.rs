@@ -16,13 +16,12 @@ pub fn unroll(module: &Module<'_>, machine: &Machine, body: Function, lanes: &Pr
     let (flow, layout) = (Flow::new(body), module.layout());
     let shapes = Shapes::new(layout, body, &flow, lanes);
     let mut any = false;
-    for (id, candidate) in flow.loops.iter().enumerate().filter(|&(id, _)| !shapes.is_divergent(id))
+    for (_, candidate) in flow.loops.iter().enumerate().filter(|&(id, _)| !shapes.is_divergent(id))
     {
         let blocks = candidate.blocks.iter().map(|&block| flow.blocks[block]);
         let instructions: Vec<_> = blocks.flat_map(|block| block.instructions()).collect();
-        let is_innermost = candidate.blocks.iter().all(|&block| flow.loop_of[block] == Some(id));
         let step = instructions.iter().filter_map(|&inst| walk(layout, &flow, &shapes, inst)).min();
-        if let Some(step @ ..16) = step.filter(|_| is_innermost && instructions.len() <= MAX_BODY) {
+        if let Some(step @ ..16) = step.filter(|_| instructions.len() <= MAX_BODY) {
             let latch =
                 flow.predecessors[candidate.header].iter().max().expect("a loop has a latch");
             flow.blocks[*latch].terminator().ask_to_unroll((16 / step).min(MAX_STEPS) as u32);

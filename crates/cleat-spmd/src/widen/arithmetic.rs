@@ -106,7 +106,15 @@ impl Widener<'_, '_> {
         let result = match opcode {
             LLVMFNeg => b.fneg(operands[0]),
             LLVMFreeze => return b.freeze(operands[0]),
-            LLVMICmp => return b.icmp(instruction.int_predicate(), operands[0], operands[1]),
+            // Most processors compare and convert only signed vectors.
+            LLVMUIToFP if instruction.is_non_negative() => b.cast(LLVMSIToFP, operands[0], ty),
+            LLVMICmp => {
+                let either_sign = instruction.is_same_sign() && ty.vector_len().is_some();
+                let predicate = instruction.int_predicate();
+                let predicate =
+                    if either_sign { operation::signed_form(predicate) } else { predicate };
+                return b.icmp(predicate, operands[0], operands[1]);
+            }
             LLVMFCmp => b.fcmp_like(instruction, operands[0], operands[1]),
             LLVMSelect => b.select(operands[0], operands[1], operands[2]),
             LLVMGetElementPtr => b.gep(instruction.gep_source_type(), operands[0], &operands[1..]),

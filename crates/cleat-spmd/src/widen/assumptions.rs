@@ -5,10 +5,10 @@
 //! is a scalar branch that does not change, and `clamp(x, 0, n)` is `x`.
 
 use cleat_llvm::IntPredicate::*;
-use cleat_llvm::{IntPredicate, Opcode, Value};
+use cleat_llvm::{Opcode, Value};
 
 use super::{Pieces, Widener};
-use crate::analysis::operation::{inputs, intrinsic};
+use crate::analysis::operation::{inputs, intrinsic, is_signed};
 
 /// The work-items, from the current one on, for which all assumptions hold.
 pub struct Run {
@@ -111,14 +111,13 @@ impl Relation {
             let relation = if name.ends_with("min") { Relation::AtMost } else { Relation::AtLeast };
             return (name.starts_with('s'), relation);
         }
-        let predicate: IntPredicate = assumed.int_predicate();
+        let predicate = assumed.int_predicate();
         let relation = match predicate {
             LLVMIntEQ | LLVMIntNE => Relation::Unequal,
             LLVMIntULT | LLVMIntSLT | LLVMIntUGE | LLVMIntSGE => Relation::SplitBelow,
             LLVMIntULE | LLVMIntSLE | LLVMIntUGT | LLVMIntSGT => Relation::SplitAbove,
         };
-        let signed = matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE);
-        (signed, if side == 0 { relation } else { relation.mirrored() })
+        (is_signed(predicate), if side == 0 { relation } else { relation.mirrored() })
     }
 
     fn mirrored(self) -> Relation {
