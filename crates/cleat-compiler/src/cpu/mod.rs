@@ -84,7 +84,7 @@ fn compile<T>(
     let processor = Processor::new(&job.settings.processor)?;
     let attempt = |job: Job<'_>| {
         let context = Context::default();
-        let module = context.read_bitcode(job.bitcode)?;
+        let module = crate::program::extract(&context, job.bitcode, &job.kernel.name)?;
         let lowered = catch_unwind(AssertUnwindSafe(|| lower(&module, &processor, job)));
         let code = lowered.map_err(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);

@@ -1,6 +1,7 @@
 //! Modules to program binaries: linking, and the checks that make a successful build mean that every
 //! kernel can run.
 
+mod extract;
 mod kernels;
 mod link;
 mod problem;
@@ -9,6 +10,7 @@ mod reach;
 use cleat_abi::binary::{Binary, BinaryKind};
 use cleat_llvm::{Function, Module};
 
+pub use self::extract::extract;
 pub use self::link::link;
 pub use self::problem::{Problem, report};
 use self::reach::Reach;

@@ -1,0 +1,18 @@
+//! Takes one kernel out of an executable.
+
+use cleat_llvm::{Context, Module};
+
+/// A module with the kernel `name` and what it uses. No other function's body is read, so that the
+/// kernels of a large program do not each pay for all of it.
+pub fn extract<'c>(context: &'c Context, bitcode: &[u8], name: &str) -> Result<Module<'c>, String> {
+    let program = context.read_bitcode_lazily(bitcode)?;
+    let kernel = program.function(name);
+    for function in program.defined_functions() {
+        if Some(function) != kernel {
+            function.value().internalize();
+        }
+    }
+    let module = context.read_text("")?;
+    module.link(program)?;
+    Ok(module)
+}
