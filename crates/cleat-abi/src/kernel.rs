@@ -18,6 +18,9 @@ pub struct KernelInfo {
     /// Whether the kernel can tell how its range is cut into groups: through local memory, local or
     /// group IDs, the local size, barriers or collectives.
     pub uses_groups: bool,
+    /// `-cl-denorms-are-zero`: the processor is told to read and write denormal numbers as zero.
+    #[serde(default)]
+    pub flushes_denormals: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

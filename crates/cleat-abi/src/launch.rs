@@ -7,7 +7,8 @@ use crate::print::PrintArg;
 /// Runs every work-item of `tile`. `args` is the argument block, and `scratch` is memory that no
 /// other thread uses during the call. Its contents need not be kept between calls.
 ///
-/// The caller provides [`STACK_BYTES`] of stack and the default floating-point mode.
+/// The caller provides [`STACK_BYTES`] of stack and the default floating-point mode, except for
+/// [`crate::kernel::KernelInfo::flushes_denormals`].
 pub type Entry = unsafe extern "C" fn(
     args: *const u8,
     launch: *const Launch,

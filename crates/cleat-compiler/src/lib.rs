@@ -18,6 +18,8 @@ use cleat_options::LinkOptions;
 pub mod flag {
     /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations`, in every part of the program.
     pub const RELAXED_MATH: &str = "cleat.relaxed-math";
+    /// `-cl-denorms-are-zero`, in every part.
+    pub const DENORMALS_ARE_ZERO: &str = "cleat.denormals-are-zero";
     /// `-cl-opt-disable` or `-O0`, in any part.
     pub const OPTIMIZATION_DISABLED: &str = "cleat.optimization-disabled";
     /// `-g`, in any part.

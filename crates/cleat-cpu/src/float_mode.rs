@@ -11,6 +11,11 @@ impl DefaultFloatMode {
         Mode::DEFAULT.install();
         Self(host)
     }
+
+    /// Reads and writes denormal numbers as zero until this is dropped.
+    pub fn flush_denormals(&self) {
+        Mode::FLUSHING.install();
+    }
 }
 
 impl Drop for DefaultFloatMode {
@@ -30,6 +35,8 @@ struct Mode {
 #[cfg(target_arch = "x86_64")]
 impl Mode {
     const DEFAULT: Self = Self { sse: 0x1f80, x87: 0x037f };
+    /// Adds "flush to zero" and "denormals are zeros".
+    const FLUSHING: Self = Self { sse: 0x9fc0, ..Self::DEFAULT };
 
     fn current() -> Self {
         let mut mode = Self::DEFAULT;
@@ -41,7 +48,7 @@ impl Mode {
     }
 
     fn install(&self) {
-        // SAFETY: The mode is the default, or one that this thread had before.
+        // SAFETY: The mode is one of the constants, or one that this thread had before.
         unsafe {
             asm!("ldmxcsr [{}]", "fldcw [{}]", in(reg) &self.sse, in(reg) &self.x87, options(nostack));
         }
@@ -58,6 +65,7 @@ struct Mode {
 #[cfg(target_arch = "aarch64")]
 impl Mode {
     const DEFAULT: Self = Self { control: 0, status: 0 };
+    const FLUSHING: Self = Self { control: 1 << 24, status: 0 };
 
     fn current() -> Self {
         let (control, status);
@@ -69,7 +77,7 @@ impl Mode {
     }
 
     fn install(&self) {
-        // SAFETY: The mode is the default, or one that this thread had before.
+        // SAFETY: The mode is one of the constants, or one that this thread had before.
         unsafe {
             asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) self.control, in(reg) self.status, options(nostack));
         }

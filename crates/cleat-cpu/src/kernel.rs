@@ -152,7 +152,8 @@ impl DeviceKernel for Kernel {
         let (shortage, started) = (OnceLock::new(), OnceLock::new());
         let body = |chunks: Chunks| {
             let launch = describe_launch(shape, local_size);
-            let entered = workspace::enter(scratch_bytes as usize, |scratch| {
+            let flushes = self.info().flushes_denormals;
+            let entered = workspace::enter(scratch_bytes as usize, flushes, |scratch| {
                 started.get_or_init(|| ());
                 for units in chunks {
                     // SAFETY: The caller vouches for the arguments, `enter` gives the stack, mode

@@ -25,7 +25,11 @@ thread_local! {
 
 /// Calls `body` with `scratch_bytes` of scratch memory, under the conditions that
 /// [`cleat_abi::launch::Entry`] asks for. A panic in `body` aborts the process.
-pub fn enter(scratch_bytes: usize, body: impl FnOnce(*mut u8)) -> io::Result<()> {
+pub fn enter(
+    scratch_bytes: usize,
+    flushes_denormals: bool,
+    body: impl FnOnce(*mut u8),
+) -> io::Result<()> {
     let needed = scratch_bytes.saturating_add(2 * SCRATCH_MARGIN);
     // A thread's locals are gone by the time that `atexit` handlers run, and those may launch too.
     let workspace = match KEPT.try_with(Cell::take).ok().flatten() {
@@ -39,6 +43,9 @@ pub fn enter(scratch_bytes: usize, body: impl FnOnce(*mut u8)) -> io::Result<()>
 
     let scratch = workspace.scratch.start().as_ptr().wrapping_add(SCRATCH_MARGIN);
     let mode = DefaultFloatMode::enter();
+    if flushes_denormals {
+        mode.flush_denormals();
+    }
     // SAFETY: The stack is page-aligned, guarded, and used by nothing else during the call.
     unsafe {
         psm::on_stack(workspace.stack.start().as_ptr(), workspace.stack.len(), || body(scratch));
@@ -61,7 +68,7 @@ mod tests {
 
     fn scratch_address(bytes: usize) -> usize {
         let mut address = 0;
-        enter(bytes, |scratch| {
+        enter(bytes, false, |scratch| {
             // SAFETY: The scratch memory and both margins are this thread's.
             unsafe { scratch.sub(SCRATCH_MARGIN).write_bytes(1, bytes + 2 * SCRATCH_MARGIN) };
             address = scratch.addr();
@@ -89,7 +96,7 @@ mod tests {
             black_box(&mut frame)[0]
         }
         let small = std::thread::Builder::new().stack_size(64 << 10);
-        let thread = small.spawn(|| enter(0, |_| assert_eq!(deep(), 1)));
+        let thread = small.spawn(|| enter(0, false, |_| assert_eq!(deep(), 1)));
         thread.unwrap().join().unwrap().unwrap();
     }
 }

@@ -69,6 +69,7 @@ pub struct CompileOptions {
     pub standard: Standard,
     pub math: Math,
     pub single_precision_constants: bool,
+    pub denormals_are_zero: bool,
     /// `-w`, `-Werror` and Clang's other `-W` options, in order.
     pub warnings: Vec<String>,
     /// `-g`.
@@ -83,8 +84,7 @@ pub struct LinkOptions {
 }
 
 /// Options that ask for what Cleat always does, or permit what it has no use for.
-const WITHOUT_EFFECT: [&str; 6] = [
-    "-cl-denorms-are-zero",
+const WITHOUT_EFFECT: [&str; 5] = [
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-kernel-arg-info",
     "-cl-no-subgroup-ifp",
@@ -123,6 +123,7 @@ impl CompileOptions {
         let math = &mut self.math;
         match flag.as_str() {
             "-cl-single-precision-constant" => self.single_precision_constants = true,
+            "-cl-denorms-are-zero" => self.denormals_are_zero = true,
             "-cl-mad-enable" => math.mad_enable = true,
             // The specification has used both spellings.
             "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" => math.no_signed_zeros = true,

@@ -52,6 +52,7 @@ pub fn compile<'c, 's>(
         }
     }
     module.set_flag(flag::RELAXED_MATH, options.math.unsafe_optimizations);
+    module.set_flag(flag::DENORMALS_ARE_ZERO, options.denormals_are_zero);
     module.set_flag(flag::OPTIMIZATION_DISABLED, options.optimization_disabled);
     module.set_flag(flag::DEBUG, options.debug);
     Ok(Unit { module, log, files })

@@ -7,6 +7,7 @@ use cleat_llvm::{Function, Module, TypeKind};
 
 use super::reach::Needs;
 use super::space;
+use crate::flag;
 
 pub fn describe(
     module: &Module<'_>,
@@ -34,6 +35,7 @@ pub fn describe(
         local_bytes: within(local_bytes, limits::LOCAL_BYTES, "local variables")?,
         private_bytes: within(needs.private_bytes, limits::PRIVATE_BYTES, "private variables")?,
         uses_groups,
+        flushes_denormals: module.has_flag(flag::DENORMALS_ARE_ZERO),
         name,
     })
 }

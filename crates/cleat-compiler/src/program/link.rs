@@ -18,11 +18,14 @@ pub fn link<'c>(context: &'c Context, inputs: &[Binary]) -> Result<Module<'c>, V
     if !clashes.is_empty() {
         return Err(clashes);
     }
-    let is_relaxed = modules.iter().all(|module| module.has_flag(flag::RELAXED_MATH));
+    let liberties = [flag::RELAXED_MATH, flag::DENORMALS_ARE_ZERO]
+        .map(|name| (name, modules.iter().all(|module| module.has_flag(name))));
     let mut modules = modules.into_iter();
     let whole = modules.next().ok_or_else(|| fail("there is nothing to link".into()))?;
     modules.try_for_each(|module| whole.link(module)).map_err(fail)?;
-    whole.set_flag(flag::RELAXED_MATH, is_relaxed);
+    for (name, is_in_every_part) in liberties {
+        whole.set_flag(name, is_in_every_part);
+    }
     Ok(whole)
 }
 

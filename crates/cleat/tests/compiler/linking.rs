@@ -80,3 +80,15 @@ fn given_headers_come_before_folders_and_the_first_of_a_name_counts() {
     let object = SHARED.compile(source.as_bytes(), &options, &headers).unwrap().binary;
     assert_eq!(shown(&SHARED.build_binary(&object, "").unwrap()), 15);
 }
+
+#[test]
+fn denormals_are_flushed_only_if_every_part_allows_it() {
+    let flushing = |source: &str| {
+        SHARED.compile(source.as_bytes(), "-cl-denorms-are-zero", &[]).unwrap().binary
+    };
+    let flushes = |other: &Binary| {
+        SHARED.link(&[&flushing(PLUS_ONE), other], "").unwrap().binary.kernels()[0]
+            .flushes_denormals
+    };
+    assert!(flushes(&flushing("")) && !flushes(&object("")));
+}
