@@ -10,6 +10,7 @@ mod packages;
 mod piglit;
 mod python;
 mod test;
+mod tester;
 
 use std::env;
 use std::path::{Path, PathBuf};

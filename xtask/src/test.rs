@@ -4,7 +4,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::driver::{Driver, cargo};
-use crate::{cases, demo, packages, piglit};
+use crate::{cases, demo, packages, piglit, tester};
 
 /// Of Piglit's tests that run kernels, one in this many.
 const PIGLIT_SAMPLE: &str = "8";
@@ -19,6 +19,8 @@ pub enum Part {
     Api,
     /// Misuse, limits and awkward host programs
     Stress,
+    /// `cleat test`, on files that pass, fail and crash
+    Tester,
     /// The program that `cargo xtask demo` runs
     Demo,
     /// Piglit's API and build tests, and a sample of the rest
@@ -35,6 +37,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         Part::Cases => cases::run(sh, &driver),
         Part::Api => run_suite(sh, &driver, "tests/api/run"),
         Part::Stress => run_suite(sh, &driver, "tests/stress/run"),
+        Part::Tester => tester::run(sh, &driver),
         Part::Demo => demo::run(sh),
         Part::Piglit => piglit::run_on(sh, &driver, &["--sample".into(), PIGLIT_SAMPLE.into()]),
     })

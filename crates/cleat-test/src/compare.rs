@@ -1,12 +1,13 @@
 //! Finds the elements of a result that are not as expected.
 
-use crate::file::{Data, Tolerance};
+use crate::file::{Expectation, Tolerance};
 use crate::number::{Class, Type};
 
 const MOST_SHOWN: usize = 8;
 
 /// A line for each of the first differences, under one that counts them. Empty if there are none.
-pub fn differences(expected: &Data, tolerance: Tolerance, found: &[u8]) -> Vec<String> {
+pub fn differences(expectation: &Expectation, found: &[u8], is_strict: bool) -> Vec<String> {
+    let Expectation { data: expected, tolerance, .. } = expectation;
     let ty = expected.ty;
     let scalars = found.chunks(ty.bytes()).flat_map(|element| {
         let little_endian =
@@ -14,7 +15,8 @@ pub fn differences(expected: &Data, tolerance: Tolerance, found: &[u8]) -> Vec<S
         element.chunks(ty.scalar_bytes).take(ty.components).map(little_endian)
     });
     let mut wrong = (expected.scalars().zip(scalars).enumerate())
-        .filter(|&(_, (expected, found))| !is_within(ty, expected, found, tolerance));
+        .filter(|&(_, (expected, found))| !is_within(ty, expected, found, *tolerance))
+        .filter(|&(_, (expected, found))| is_strict || !is_overlooked(ty, expected, found));
     let describe = |(index, (expected, found))| describe(ty, index, expected, found);
     let mut lines: Vec<_> = wrong.by_ref().take(MOST_SHOWN).map(describe).collect();
     if !lines.is_empty() {
@@ -34,6 +36,11 @@ fn is_within(ty: Type, expected: u64, found: u64, tolerance: Tolerance) -> bool 
         Tolerance::Steps(most) => steps <= most.into(),
         Tolerance::Absolute(most) => (expected - found).abs() <= most,
     }
+}
+
+/// Piglit takes any number where an infinity or NaN is expected, and some of its tests rely on that.
+fn is_overlooked(ty: Type, expected: u64, found: u64) -> bool {
+    ty.class == Class::Float && !ty.to_float(expected).is_finite() && !ty.to_float(found).is_nan()
 }
 
 fn describe(ty: Type, index: usize, expected: u64, found: u64) -> String {
@@ -65,7 +72,7 @@ mod tests {
         let (Argument::Buffer(found), expected) = (&test.inputs[0].1, &test.outputs[0].1) else {
             unreachable!()
         };
-        super::differences(&expected.data, expected.tolerance, &found.to_memory()).join("\n")
+        super::differences(expected, &found.to_memory(), true).join("\n")
     }
 
     #[test]

@@ -9,20 +9,22 @@ use opencl_sys::*;
 
 use crate::compare::differences;
 use crate::device::{Device, Object};
-use crate::file::{Argument, Needs, Program, Test, TestFile};
+use crate::file::{Argument, Expectation, Needs, Program, Test, TestFile};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict {
-    Passed,
+    /// With warnings, in lines.
+    Passed(String),
     /// The device lacks what is named.
     Skipped(String),
     /// What went wrong, in lines.
     Failed(String),
 }
 
-/// Runs the file at `path`.
-pub fn run(path: &Path, device: &Device) -> Verdict {
-    let outcome = TestFile::read(path).and_then(|file| run_file(&file, path, device));
+/// Runs the file at `path`. Unless `is_strict`, a number in place of an expected infinity or NaN is
+/// only a warning.
+pub fn run(path: &Path, device: &Device, is_strict: bool) -> Verdict {
+    let outcome = TestFile::read(path).and_then(|file| run_file(&file, path, device, is_strict));
     outcome.unwrap_or_else(|error| Verdict::Failed(format!("{error:#}")))
 }
 
@@ -37,7 +39,7 @@ impl TestFile {
     }
 }
 
-fn run_file(file: &TestFile, path: &Path, device: &Device) -> Result<Verdict> {
+fn run_file(file: &TestFile, path: &Path, device: &Device, is_strict: bool) -> Result<Verdict> {
     if let Some(missing) = missing(&file.needs, device)? {
         return Ok(Verdict::Skipped(missing));
     }
@@ -49,30 +51,37 @@ fn run_file(file: &TestFile, path: &Path, device: &Device) -> Result<Verdict> {
         Program::BinaryFile(name) => device.program_from_binary(&read(name)?)?,
     };
     match device.build(&program, &options(file)) {
-        Err(_) if file.expect_build_fail => return Ok(Verdict::Passed),
+        Err(_) if file.expect_build_fail => return Ok(Verdict::Passed(String::new())),
         Ok(()) if file.expect_build_fail => bail!("the program builds, but should not"),
         built => built?,
     }
 
-    let (mut report, mut skipped) = (String::new(), 0);
+    let (mut report, mut has_failed, mut skipped) = (String::new(), false, 0);
     for (index, test) in file.tests.iter().enumerate() {
         if !local_size_fits(test, device)? {
             skipped += 1;
             continue;
         }
-        let faults =
-            run_test(test, &program, device).unwrap_or_else(|error| vec![format!("{error:#}")]);
-        if !faults.is_empty() {
+        let (lines, is_fault) = match run_test(test, &program, device) {
+            Ok(results) => {
+                let is_fault = !faults(test, &results, is_strict).is_empty();
+                (faults(test, &results, !test.expect_fail || is_strict), is_fault)
+            }
+            Err(error) => (vec![format!("{error:#}")], true),
+        };
+        has_failed |= is_fault;
+        if !lines.is_empty() {
             let name = test.name.clone().unwrap_or_else(|| format!("test {}", index + 1));
-            report += &format!("{name}:\n  {}\n", faults.join("\n").replace('\n', "\n  "));
+            let remark = if is_fault { "" } else { " (a warning; --strict makes it a failure)" };
+            report += &format!("{name}{remark}:\n  {}\n", lines.join("\n").replace('\n', "\n  "));
         }
     }
-    Ok(if !report.is_empty() {
+    Ok(if has_failed {
         Verdict::Failed(report)
     } else if skipped > 0 {
         Verdict::Skipped(format!("{skipped} of {} tests need larger work-groups", file.tests.len()))
     } else {
-        Verdict::Passed
+        Verdict::Passed(report)
     })
 }
 
@@ -123,8 +132,8 @@ fn local_size_fits(test: &Test, device: &Device) -> Result<bool> {
     Ok(test.local_size.is_none_or(|sizes| sizes.iter().zip(most).all(|(&size, most)| size <= most)))
 }
 
-/// Returns the lines that say what is wrong.
-fn run_test(test: &Test, program: &Object, device: &Device) -> Result<Vec<String>> {
+/// Returns the contents of each output.
+fn run_test(test: &Test, program: &Object, device: &Device) -> Result<Vec<Vec<u8>>> {
     let kernel =
         device.kernel(program, test.kernel.as_ref().context("there is no kernel_name")?)?;
     let mut objects = HashMap::new();
@@ -146,18 +155,24 @@ fn run_test(test: &Test, program: &Object, device: &Device) -> Result<Vec<String
     }
     device.launch(&kernel, test)?;
 
-    let mut faults = Vec::new();
-    for (index, expected) in &test.outputs {
+    let read = |(index, expected): &(u32, Expectation)| {
         let memory = objects[index].as_ref().expect("an output is a buffer or an image");
-        let found = device.read(memory, expected.image, expected.data.bytes())?;
-        let lines = differences(&expected.data, expected.tolerance, &found);
+        device.read(memory, expected.image, expected.data.bytes())
+    };
+    test.outputs.iter().map(read).collect()
+}
+
+fn faults(test: &Test, results: &[Vec<u8>], is_strict: bool) -> Vec<String> {
+    let mut faults = Vec::new();
+    for ((index, expected), found) in test.outputs.iter().zip(results) {
+        let lines = differences(expected, found, is_strict);
         match (lines.is_empty(), test.expect_fail) {
             (false, false) => faults.push(format!("argument {index}: {}", lines.join("\n"))),
             (true, true) => faults.push(format!("argument {index} matches, but should not")),
             _ => {}
         }
     }
-    Ok(faults)
+    faults
 }
 
 /// Sets an argument, and returns the object that it refers to.

@@ -28,7 +28,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         let file = file.unwrap();
         let [first, second] = &file.tests[..] else { panic!("{file:?}") };
         assert_eq!(file.build_options, "-D A=1");
-        assert_eq!((first.kernel.as_deref(), first.local_size), (Some("first"), None));
+        assert_eq!((first.kernel.as_deref(), first.local_size), (Some("first"), Some([1; 3])));
         assert_eq!(
             (second.kernel.as_deref(), second.local_size),
             (Some("second"), Some([2, 0, 0]))

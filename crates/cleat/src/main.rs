@@ -32,16 +32,15 @@ enum Command {
     Test {
         #[arg(required = true)]
         files: Vec<PathBuf>,
-        /// Run them on the installed platform that has NAME in its name, instead of on Cleat
-        #[arg(long, value_name = "NAME")]
-        platform: Option<String>,
+        #[command(flatten)]
+        options: test::Options,
     },
     /// Run one file of tests in this process
     #[command(hide = true)]
     TestOne {
         file: PathBuf,
-        #[arg(long)]
-        platform: Option<String>,
+        #[command(flatten)]
+        options: test::Options,
     },
     /// Repeat the request that a build log says was saved after a compiler crash
     Replay { file: PathBuf },
@@ -56,8 +55,8 @@ fn main() -> ExitCode {
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match arguments.command {
         Command::Run { program, arguments } => run::run(&program, &arguments),
-        Command::Test { files, platform } => test::all(&files, platform.as_deref()),
-        Command::TestOne { file, platform } => test::one(&file, platform.as_deref()),
+        Command::Test { files, options } => test::all(&files, &options),
+        Command::TestOne { file, options } => test::one(&file, &options),
         Command::Replay { file } => worker::replay(&file),
         Command::Worker => worker::serve(),
     };

@@ -12,7 +12,18 @@ const PASSED: u8 = 80;
 const FAILED: u8 = 81;
 const SKIPPED: u8 = 82;
 
-pub fn all(files: &[PathBuf], platform: Option<&str>) -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run on the installed platform that has NAME in its name, instead of on Cleat
+    #[arg(long, value_name = "NAME")]
+    platform: Option<String>,
+    /// Fail on a number in place of an expected infinity or NaN, which Piglit lets pass
+    #[arg(long)]
+    strict: bool,
+}
+
+pub fn all(files: &[PathBuf], options: &Options) -> Result<ExitCode> {
+    let platform = options.platform.as_deref();
     for file in files {
         fs::metadata(file).with_context(|| format!("cannot read {}", file.display()))?;
     }
@@ -22,7 +33,8 @@ pub fn all(files: &[PathBuf], platform: Option<&str>) -> Result<ExitCode> {
     for file in files {
         let mut command = Command::new(env::current_exe()?);
         command.arg("test-one").args(platform.map(|name| format!("--platform={name}")));
-        let status = command.arg("--").arg(file).status()?;
+        let status =
+            command.args(options.strict.then_some("--strict")).arg("--").arg(file).status()?;
         match status.code().map(|code| code as u8) {
             Some(PASSED) => passed += 1,
             Some(SKIPPED) => skipped += 1,
@@ -37,10 +49,10 @@ pub fn all(files: &[PathBuf], platform: Option<&str>) -> Result<ExitCode> {
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub fn one(file: &Path, platform: Option<&str>) -> Result<ExitCode> {
-    let name = file.display();
-    let (status, text) = match cleat_test::run(file, &device(platform)?) {
-        Verdict::Passed => (PASSED, format!("pass {name}")),
+pub fn one(file: &Path, options: &Options) -> Result<ExitCode> {
+    let (name, device) = (file.display(), device(options.platform.as_deref())?);
+    let (status, text) = match cleat_test::run(file, &device, options.strict) {
+        Verdict::Passed(warnings) => (PASSED, format!("pass {name}\n{warnings}")),
         Verdict::Skipped(reason) => (SKIPPED, format!("skip {name}: {reason}")),
         Verdict::Failed(report) => (FAILED, format!("FAIL {name}\n{report}")),
     };

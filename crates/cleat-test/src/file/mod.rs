@@ -101,7 +101,8 @@ impl TestFile {
     fn read_line(&mut self, line: &str, defaults: &mut Option<Test>) -> Result<()> {
         let Some(defaults) = defaults else {
             ensure!(line == "[config]", "expected [config], found {line:?}");
-            *defaults = Some(Test { dimensions: 1, global_size: [1, 0, 0], ..Test::default() });
+            let (global_size, local_size) = ([1; 3], Some([1; 3]));
+            *defaults = Some(Test { dimensions: 1, global_size, local_size, ..Test::default() });
             return Ok(());
         };
         if line == "[test]" {

@@ -1,0 +1,44 @@
+//! Checks what `cleat test` says about the files in `tests/tester`.
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::driver::Driver;
+
+const FILES: [&str; 7] = [
+    "passes.program_test",
+    "differs.cl",
+    "warns.cl",
+    "skipped.cl",
+    "does-not-build.cl",
+    "malformed.cl",
+    "crashes.cl",
+];
+
+pub fn run(sh: &Shell, driver: &Driver) -> Result<()> {
+    let _folder = sh.push_dir(crate::root().join("tests/tester"));
+    let cleat = driver.library.with_file_name("cleat");
+    let output = |words: &[&str]| {
+        // A crash must leave no core file among the sources.
+        let command = cmd!(sh, "prlimit --core=0 {cleat} test {words...}").ignore_status();
+        driver.serve_strictly(command).output()
+    };
+
+    let all = output(&FILES)?;
+    let printed = String::from_utf8(all.stdout)?.replace(" (core dumped)", "");
+    ensure!(printed == sh.read_file("expected.txt")?, "`cleat test` printed:\n{printed}");
+    let statuses: [(&[&str], i32); 6] = [
+        (&["warns.cl", "skipped.cl"], 0),
+        (&["--strict", "warns.cl"], 1),
+        (&["crashes.cl"], 1),
+        // A part of the name leads through the system's loader.
+        (&["--platform", "clea", "passes.program_test"], 0),
+        (&["--platform", "absent", "passes.program_test"], 1),
+        (&["absent.cl"], 1),
+    ];
+    for (words, expected) in statuses {
+        let status = output(words)?.status;
+        ensure!(status.code() == Some(expected), "`cleat test` with {words:?} ended with {status}");
+    }
+    Ok(())
+}
