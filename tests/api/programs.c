@@ -1,5 +1,6 @@
 /* Programs, kernels, their arguments and their launches. */
 #include "harness.h"
+#include <glob.h>
 
 #define BUILD_INFO(type, program, name) INFO(type, clGetProgramBuildInfo, program, device, name)
 #define LINK(options, ...) \
@@ -119,6 +120,30 @@ CASE(program_missing_compiler_is_named, CLEAT)
     cl_program program = program_of(PLUS_ONE);
     WANT(CL_BUILD_PROGRAM_FAILURE, clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
     TRUE(strstr(log_of(program), "/nowhere/cleat"));
+}
+
+CASE(machine_code_size_follows_the_source, CLEAT)
+{
+    static short table[1200][64] = {{1}};
+    glob_t objects;
+    struct stat file;
+    setenv("CLEAT_DUMP", "dump", 1);
+    setup();
+    for (int large = 0; large < 2; large++) {
+        cl_kernel kernel = kernel_of("typedef struct { short cell[ROWS][64]; } table;\n"
+                                     "kernel void k(global table *t) {\n"
+                                     "    table mine = t[get_global_id(0)];\n"
+                                     "    int n = mine.cell[0][0];\n"
+                                     "    for (int row = 0; row < n; row++) mine.cell[row][n - 1] += 1;\n"
+                                     "    t[get_global_id(0)] = mine;\n"
+                                     "}\n", large ? "-DROWS=1200" : "-DROWS=12");
+        cl_mem buffer = buffer_of(sizeof table, table);
+        OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+        OK(launch(kernel, 1, 1));
+    }
+    TRUE(!glob("dump/*.so", 0, NULL, &objects) && objects.gl_pathc == 2);
+    for (size_t i = 0; i < objects.gl_pathc; i++)
+        CHECK(!stat(objects.gl_pathv[i], &file) && file.st_size <= 19000, "%ld bytes", (long)file.st_size);
 }
 
 static const char ARGUMENTS[] =

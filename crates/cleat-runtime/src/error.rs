@@ -49,8 +49,9 @@ impl Error {
     /// Tells the context's callback, and standard error if `CLEAT_LOG` asks for it.
     #[cold]
     pub fn report(&self, origin: &str, context: Option<&Context>) {
-        static LOGGING: LazyLock<bool> =
-            LazyLock::new(|| std::env::var_os("CLEAT_LOG").is_some_and(|level| level == "warn"));
+        static LOGGING: LazyLock<bool> = LazyLock::new(|| {
+            std::env::var_os("CLEAT_LOG").is_some_and(|level| !level.is_empty() && level != "off")
+        });
         let message = format!("{origin}: {self}");
         if *LOGGING {
             // The host may have closed standard error, which must not become a second failure.

@@ -92,7 +92,7 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *
     let name = unsafe { <In<c_char> as crate::entry::Param>::wrap(name) };
     let entry = match name.c_str().map(std::ffi::CStr::to_bytes) {
         Some(b"clIcdGetPlatformIDsKHR") => TABLE.clGetPlatformIDs.map(|entry| entry as *mut c_void),
-        // The ocl-icd loader asks for it here before it looks among the exports.
+        // ocl-icd looks this one up by name too, to check a platform before it trusts the table.
         Some(b"clGetPlatformInfo") => TABLE.clGetPlatformInfo.map(|entry| entry as *mut c_void),
         _ => None,
     };

@@ -106,7 +106,8 @@ impl ImageFormat {
                 let most = (most / 2) as i32;
                 (value as i32).clamp(-most - 1, most) as u32
             }
-            CL_HALF_FLOAT => f16::from_f32(f32::from_bits(value)).to_bits().into(),
+            // In software, because an overflow must not raise a trap that the host has enabled.
+            CL_HALF_FLOAT => f16::from_f32_const(f32::from_bits(value)).to_bits().into(),
             _ => value,
         }
     }
