@@ -36,8 +36,10 @@ pub struct Variant {
     pub large: bool,
     /// No two of the kernel's buffers and images overlap.
     pub disjoint: bool,
-    /// The dimensions in which the range is too short to fill vectors. Only guides the compiler.
+    /// The dimensions in which the range is too short to fill vectors: all, for one work-item.
     pub short: [bool; 3],
+    /// A buffer is too large for the caches. Like `short`, this only guides the compiler.
+    pub streams: bool,
 }
 
 pub const SMALL_LIMIT: u64 = (1 << 31) - (1 << 24);

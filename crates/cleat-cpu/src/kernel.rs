@@ -18,6 +18,9 @@ use crate::{Cpu, local_size, print, workspace};
 /// A kernel's largest group keeps its private variables within this many bytes.
 const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
 
+/// Processors report the cache of a whole socket, of which a few cores reach only a part.
+const MOST_CACHE_IN_REACH: u64 = 32 << 20;
+
 pub struct Kernel {
     executable: Arc<Executable>,
     index: usize,
@@ -27,6 +30,7 @@ pub struct Kernel {
     max_group_size: u64,
     /// The most scratch memory for all the threads of a launch.
     scratch_budget: u64,
+    cache_bytes: u64,
     /// Where the `local` arguments lie in the argument block.
     local_args: Vec<usize>,
     variants: Variants<Loaded>,
@@ -53,6 +57,7 @@ impl Kernel {
             threads: cpu.threads,
             lanes: cpu.configuration.lanes().into(),
             scratch_budget: cpu.properties.max_allocation,
+            cache_bytes: cpu.properties.cache.min(MOST_CACHE_IN_REACH),
             variants: Variants::new(),
         }
     }
@@ -76,6 +81,7 @@ impl Kernel {
             local_size: grouped.map(|size| size.map(|n| n as u32)),
             large: (0..3).map(id_end).fold(shape.largest_memory, u64::max) > SMALL_LIMIT,
             disjoint: shape.disjoint,
+            streams: shape.largest_memory >= self.cache_bytes,
             short: if grouped.is_some() { [false; 3] } else { short_dimensions(shape) },
         };
         let loaded = self.variants.get(wanted, |variant| self.load(variant))?;
@@ -188,7 +194,9 @@ impl DeviceKernel for Kernel {
 fn short_dimensions(shape: &LaunchShape) -> [bool; 3] {
     const LEAST: u64 = 8;
     let has_long = shape.global_size.iter().any(|&size| size >= LEAST);
-    [0, 1, 2].map(|d| has_long && d < shape.dimensions as usize && shape.global_size[d] < LEAST)
+    let is_short =
+        |d: usize| has_long && d < shape.dimensions as usize && shape.global_size[d] < LEAST;
+    [0, 1, 2].map(|d| shape.global_size == [1; 3] || is_short(d))
 }
 
 pub fn describe_launch(shape: &LaunchShape, local_size: [u64; 3]) -> Launch {

@@ -115,7 +115,7 @@ pub fn emit(
 
     let per_vector = (storage.per_lane * u64::from(width)).next_multiple_of(ALIGNMENT as u64);
     let shared = widen::Shared::new(options, packed_bits.is_some(), &mut remarks);
-    sweep::Sweep::new(b, tile, shared, dimension, per_vector, &regions).emit(&plans);
+    sweep::Sweep::new(b, tile, shared, body_plan.order(), per_vector, &regions).emit(&plans);
     Outcome {
         dimension,
         width,
@@ -140,7 +140,10 @@ pub fn finish(b: &Builder<'_>, function: Function) {
         if analysis::shape::marked(instruction).is_some() {
             // What is left of them is in regions that stayed scalar.
             instruction.replace_and_erase(instruction.operand(0));
-        } else if access(instruction).is_some() && !instruction.is_atomic() {
+        } else if access(instruction).is_some()
+            && !instruction.is_atomic()
+            && !instruction.is_non_temporal()
+        {
             instruction.set_alignment(1);
         } else if is_bulk_memory(instruction) {
             let pointers =

@@ -34,4 +34,6 @@ pub struct Options {
     pub width: Option<u32>,
     /// Whether an object may be too large for 32-bit offsets.
     pub large: bool,
+    /// Whether outputs are too large to stay in the caches. Only for x86-64.
+    pub streams: bool,
 }

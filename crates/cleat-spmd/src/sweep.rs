@@ -34,7 +34,7 @@ impl<'a, 's> Sweep<'a, 's> {
         b: &'a Builder<'a>,
         tile: &'a Tile,
         shared: Shared<'s>,
-        dimension: usize,
+        order: [usize; 3],
         per_item_offset: u64,
         regions: &'a Regions,
     ) -> Sweep<'a, 's> {
@@ -45,7 +45,7 @@ impl<'a, 's> Sweep<'a, 's> {
             tile,
             regions,
             shared,
-            order: [[0, 1, 2], [1, 0, 2], [2, 0, 1]][dimension],
+            order,
             // An odd multiple keeps an item's elements out of each other's cache sets.
             pitch: b.or(rounded, b.i64(PITCH_UNIT)),
             per_item: b.offset_by(tile.scratch, per_item_offset as i64),
@@ -71,7 +71,9 @@ impl<'a, 's> Sweep<'a, 's> {
                 b.store(b.i32(0), choice, 1);
             }
             self.each(self.order[2], |this| {
-                this.each(this.order[1], |this| this.emit_row(region, plan.as_ref()));
+                let rows =
+                    plan.as_ref().and_then(|plan| plan.fast.as_ref()).map_or(1, Version::row_count);
+                this.step(this.order[1], rows, |this| this.emit_row(region, plan.as_ref()));
             });
 
             let mut next = region.next.clone();
@@ -84,6 +86,9 @@ impl<'a, 's> Sweep<'a, 's> {
             b.jump(last.map_or(done, |number| starts[number]));
         }
         b.at_end(done);
+        if self.shared.has_streamed {
+            b.call(b.module.intrinsic("llvm.x86.sse.sfence", &[]), &[]);
+        }
     }
 
     fn each(&mut self, dimension: usize, emit: impl FnOnce(&mut Self)) {
@@ -92,20 +97,26 @@ impl<'a, 's> Sweep<'a, 's> {
 
     /// Emits a loop over the whole of one dimension, `step` items at a time.
     fn step(&mut self, dimension: usize, step: u32, emit: impl FnOnce(&mut Self)) {
-        let (b, size) = (self.b, self.tile.size[dimension]);
-        if size.as_int().is_some_and(|size| size <= step.into()) {
-            self.position[dimension] = b.i64(0);
-            return emit(self);
+        self.count(self.tile.size[dimension], step, |this, at| {
+            this.position[dimension] = at;
+            emit(this);
+        });
+    }
+
+    /// Emits a loop from 0 to `end`, which must be positive.
+    fn count(&mut self, end: Value, step: u32, emit: impl FnOnce(&mut Self, Value)) {
+        let b = self.b;
+        if end.as_int().is_some_and(|end| end <= step.into()) {
+            return emit(self, b.i64(0));
         }
         let (before, top, after) = (b.block(), b.new_block(), b.new_block());
         b.jump(top);
         b.at_end(top);
-        let at = b.phi(size.ty(), &[(b.i64(0), before)]);
-        self.position[dimension] = at;
-        emit(self);
+        let at = b.phi(end.ty(), &[(b.i64(0), before)]);
+        emit(self, at);
         let next = b.add_nsw(at, b.i64(step.into()));
         at.add_incoming(next, b.block());
-        b.branch(b.icmp(LLVMIntSLT, next, size), top, after);
+        b.branch(b.icmp(LLVMIntSLT, next, end), top, after);
         b.at_end(after);
     }
 
@@ -116,14 +127,14 @@ impl<'a, 's> Sweep<'a, 's> {
                 self.emit_mixed_row(fast, general, *has_tail);
             }
             Some(RegionPlan { fast: Some(only), general: None, .. }) => {
-                self.step(dimension, only.width, |this| this.emit_vector(only, false));
+                self.step(dimension, only.row_len(), |this| this.emit_vector(only, false));
             }
             Some(RegionPlan { general: Some(only), has_tail, .. }) => {
                 self.step(dimension, only.width, |this| this.emit_vector(only, *has_tail));
             }
             _ => self.each(dimension, |this| {
                 region.function.add_attribute(Place::Function, "alwaysinline", 0);
-                this.b.call(region.function, &this.arguments(1));
+                this.b.call(region.function, &this.arguments(1, 0, 0));
             }),
         }
     }
@@ -139,9 +150,16 @@ impl<'a, 's> Sweep<'a, 's> {
         let start = b.phi(size.ty(), &[(b.i64(0), before)]);
         self.position[dimension] = start;
         let limit = b.sub(b.sub(size, start), b.i64(1));
+        // The last rows may be too few for a fast vector.
+        let (across, count) = (self.order[1], b.i64(fast.row_count().into()));
+        let (first_row, rows) =
+            (self.position[across], b.sub(self.tile.size[across], self.position[across]));
+        let rows =
+            if fast.rows.is_some() { b.intrinsic("llvm.smin", &[rows, count]) } else { count };
+        let limit = b.select(b.eq(rows, count), limit, b.i64(0));
         let run = self.widener(fast).measure_run(limit);
         b.locate(None);
-        let length = b.and(b.add_nsw(run.reach, b.i64(1)), b.i64(-i64::from(fast.width)));
+        let length = b.and(b.add_nsw(run.reach, b.i64(1)), b.i64(-i64::from(fast.row_len())));
         let (run_end, measured) = (b.add_nsw(start, length), b.block());
         b.branch(b.eq(length, b.i64(0)), run_general, run_fast);
 
@@ -150,13 +168,17 @@ impl<'a, 's> Sweep<'a, 's> {
         self.position[dimension] = at;
         self.widener(fast).run_within(&run);
         b.locate(None);
-        let (next, fast_end) = (b.add_nsw(at, b.i64(fast.width.into())), b.block());
+        let (next, fast_end) = (b.add_nsw(at, b.i64(fast.row_len().into())), b.block());
         at.add_incoming(next, fast_end);
         b.branch(b.icmp(LLVMIntSLT, next, run_end), run_fast, again);
 
         b.at_end(run_general);
         self.position[dimension] = start;
-        self.emit_vector(general, has_tail);
+        self.count(rows, 1, |this, row| {
+            this.position[across] = b.add_nsw(first_row, row);
+            this.emit_vector(general, has_tail);
+        });
+        self.position[across] = first_row;
         let (next, general_end) = (b.add_nsw(start, b.i64(general.width.into())), b.block());
         b.jump(again);
 
@@ -168,14 +190,21 @@ impl<'a, 's> Sweep<'a, 's> {
     }
 
     fn widener<'w>(&'w mut self, version: &'w Version) -> Widener<'w, 's> {
-        let (b, arguments) = (self.b, self.arguments(version.width));
+        let b = self.b;
+        let of_row = |row| self.arguments(version.width, row, row * version.row_len());
+        let arguments: Vec<_> = (0..version.row_count()).map(of_row).collect();
         if self.regions.is_unanimous {
             // Then LLVM sees that no vector depends on the state that the one before it left.
             let (zero, len) = (b.context.int(8).zero(), b.i64(self.regions.state_bytes as i64));
             let memset = b.module.intrinsic("llvm.memset", &[self.state.ty(), len.ty()]);
             b.call(memset, &[self.state, zero, len, b.bool(false)]);
         }
-        Widener::new(b, &mut self.shared, &version.scalar, version.width, &arguments)
+        let widener =
+            Widener::new(b, &mut self.shared, &version.scalar, version.width, &arguments[0]);
+        match &version.rows {
+            Some(rows) => widener.with_rows(rows, version.scalar.function, &arguments),
+            None => widener,
+        }
     }
 
     fn emit_vector(&mut self, version: &Version, has_tail: bool) {
@@ -190,21 +219,18 @@ impl<'a, 's> Sweep<'a, 's> {
         b.locate(None);
     }
 
-    /// A region's arguments at the current position, in the order of [`crate::body::Param`].
-    fn arguments(&self, width: u32) -> Vec<Value> {
-        let (b, tile) = (self.b, self.tile);
+    /// A region's arguments, in the order of [`crate::body::Param`], for the work-item that is `row`
+    /// rows past the current position and has `lane` of its vector.
+    fn arguments(&self, width: u32, row: u32, lane: u32) -> Vec<Value> {
+        let (b, tile, mut position) = (self.b, self.tile, self.position);
+        position[self.order[1]] = b.add_nsw(position[self.order[1]], b.i64(row.into()));
         let inward = self.order.iter().rev();
         let item =
-            inward.fold(b.i64(0), |outer, &d| b.add(b.mul(outer, tile.size[d]), self.position[d]));
-        let global = (0..3).map(|d| b.add(tile.first[d], self.position[d]));
-        let rest = [item, self.pitch, b.i64(0), b.i64(width.into()), tile.scratch, self.per_item];
+            inward.fold(b.i64(0), |outer, &d| b.add(b.mul(outer, tile.size[d]), position[d]));
+        let global = (0..3).map(|d| b.add(tile.first[d], position[d]));
+        let [lane, width] = [lane, width].map(|number| b.i64(number.into()));
+        let rest = [item, self.pitch, lane, width, tile.scratch, self.per_item, self.state];
         let given = tile.shared.iter().chain(&self.received).copied();
-        global
-            .chain(self.position)
-            .chain(tile.group_id)
-            .chain(rest)
-            .chain([self.state])
-            .chain(given)
-            .collect()
+        global.chain(position).chain(tile.group_id).chain(rest).chain(given).collect()
     }
 }

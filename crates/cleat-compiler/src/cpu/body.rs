@@ -5,10 +5,13 @@
 
 use cleat_abi::code::SMALL_LIMIT;
 use cleat_abi::kernel::ArgKind;
-use cleat_llvm::{Builder, Function, Module, Place, Value};
+use cleat_llvm::{Builder, Function, Module, Opcode, Place, Value};
 use cleat_spmd::body::Param;
 
-use super::{Job, MAX_GROUP, locals};
+use super::{Job, MAX_GROUP, locals, queries};
+
+/// Groups that are shorter than this in every dimension are merged, if their work-items never meet.
+const LEAST_ROW: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fact {
@@ -37,6 +40,8 @@ pub struct Body {
     /// For each of the kernel's parameters, whether it is a pointer to a value in the argument block.
     pub by_value: Vec<bool>,
     pub locals: Vec<locals::Local>,
+    /// Whether tiles ignore groups. The kernel's local and group IDs then come from its global ones.
+    pub merges_groups: bool,
     local_size: Option<[u32; 3]>,
 }
 
@@ -60,12 +65,13 @@ impl Body {
         let by_value =
             (0..kernel.params().len()).map(|p| kernel.by_value_type(p).is_some()).collect();
         let local_size = job.variant.local_size.or(job.kernel.required_local_size);
-        let body = Body {
-            function,
-            by_value,
-            locals,
-            local_size: local_size.filter(|_| job.kernel.uses_groups),
-        };
+        let local_size = local_size.filter(|_| job.kernel.uses_groups);
+        let cooperates = !locals.is_empty()
+            || job.kernel.args.iter().any(|arg| arg.kind == ArgKind::Local)
+            || queries::has_barrier(module);
+        let is_small = local_size.is_some_and(|size| size.iter().all(|&n| n < LEAST_ROW));
+        let merges_groups = !job.kernel.uses_groups || (is_small && !cooperates);
+        let body = Body { function, by_value, locals, merges_groups, local_size };
         body.bound_ids(job.variant.large);
         for (index, info) in job.kernel.args.iter().enumerate() {
             let place = Place::Param(first_argument + index);
@@ -104,8 +110,8 @@ impl Body {
         body
     }
 
-    pub fn local_size(&self) -> Option<[u32; 3]> {
-        self.local_size
+    pub fn tile_size(&self) -> Option<[u32; 3]> {
+        self.local_size.filter(|_| !self.merges_groups)
     }
 
     pub fn fact(&self, b: &Builder<'_>, fact: Fact) -> Value {
@@ -115,9 +121,19 @@ impl Body {
         }
     }
 
-    pub fn local_id(&self, b: &Builder<'_>, dimension: usize) -> Value {
-        let is_flat = self.local_size.is_some_and(|size| size[dimension] == 1);
-        if is_flat { b.i64(0) } else { Param::LocalId(dimension).of(self.function) }
+    /// The local ID and the group ID.
+    pub fn place_in_group(&self, b: &Builder<'_>, dimension: usize) -> [Value; 2] {
+        let param = |param: Param| param.of(self.function);
+        let size = self.fact(b, Fact::LocalSize(dimension));
+        if self.merges_groups {
+            let offset = self.fact(b, Fact::GlobalOffset(dimension));
+            let position = b.sub(param(Param::GlobalId(dimension)), offset);
+            return [Opcode::LLVMURem, Opcode::LLVMUDiv]
+                .map(|opcode| b.binary(opcode, position, size));
+        }
+        let local =
+            if size.as_int() == Some(1) { b.i64(0) } else { param(Param::LocalId(dimension)) };
+        [local, param(Param::GroupId(dimension))]
     }
 
     /// The kernel's arguments, then its local variables.
@@ -128,8 +144,11 @@ impl Body {
     fn bound_ids(&self, large: bool) {
         let (function, limit) = (self.function, if large { 0 } else { SMALL_LIMIT + 1 });
         for d in 0..3 {
-            let group = self.local_size.map_or(MAX_GROUP, |size| size[d].into());
-            function.add_range(Param::LocalId(d).index(), 0..group);
+            let tile = if self.merges_groups { limit } else { MAX_GROUP };
+            let group = self.tile_size().map_or(tile, |size| size[d].into());
+            if group > 0 {
+                function.add_range(Param::LocalId(d).index(), 0..group);
+            }
             function.add_range(Fact::LocalSize(d).index(), 1..MAX_GROUP + 1);
             for count in [Fact::GlobalSize(d), Fact::GroupCount(d)] {
                 function.add_range(count.index(), 1..limit);

@@ -53,7 +53,7 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
 
     let tile = cleat_spmd::Tile {
         first: [0, 1, 2].map(|d| field(tile, offset_of!(Tile, first), d)),
-        size: [0, 1, 2].map(|d| match body.local_size() {
+        size: [0, 1, 2].map(|d| match body.tile_size() {
             Some(size) => b.i64(size[d].into()),
             None => field(tile, offset_of!(Tile, size), d),
         }),
@@ -62,11 +62,12 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
         shared: facts.chain(arguments).chain(locals).collect(),
     };
     let options = cleat_spmd::Options {
-        target: processor.target,
-        tile_size: body.local_size(),
+        target: processor.plan_for(job.settings.width),
+        tile_size: body.tile_size(),
         short: job.variant.short,
         width: job.settings.width,
         large: job.variant.large,
+        streams: job.variant.streams && processor.is_x86,
     };
     let outcome = cleat_spmd::emit(b, &processor.machine, body.function, &tile, &options);
     b.ret(None);
@@ -74,7 +75,7 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
         object: Vec::new(),
         scratch_fixed: local_bytes + outcome.scratch_fixed,
         scratch_per_item: outcome.scratch_per_item,
-        merges_groups: !job.kernel.uses_groups,
+        merges_groups: body.merges_groups,
         dimension: outcome.dimension as u8,
         width: outcome.width,
         remarks: outcome.remarks,

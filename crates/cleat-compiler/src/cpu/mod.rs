@@ -1,7 +1,7 @@
 //! Machine code for CPUs. [`lower`] is the whole pipeline.
 
+mod arithmetic;
 mod body;
-mod division;
 mod entry;
 mod inlining;
 mod library;
@@ -32,6 +32,9 @@ const SCALAR: &str = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixp
 const AFTER_WIDENING: &str = "always-inline,globaldce,function(adce,sroa<preserve-cfg>,early-cse,\
     instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,loop-mssa(licm,simple-loop-unswitch),early-cse<memssa>,\
     adce,simplifycfg)";
+
+/// Where work-items cannot share a vector, the iterations of one work-item's loops still may.
+const WITHIN_ITEM: &str = "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 /// The most work-items in a group.
 const MAX_GROUP: u64 = 4096;
@@ -113,7 +116,8 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
     let machine = &processor.machine;
     let kernel = library::isolate(module, machine, &job.kernel.name)?;
     library::link_builtins(module, processor)?;
-    division::guard(module);
+    arithmetic::guard_division(module);
+    arithmetic::fix_contraction(module, processor.has_fma);
     machine.run(module, BEFORE_INLINING);
 
     let body = body::Body::wrap(module, kernel, job);
@@ -134,6 +138,9 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
         processor.configure(function);
     }
     machine.run(module, AFTER_WIDENING);
+    if code.width == 1 && job.settings.width.is_none() {
+        machine.run(module, WITHIN_ITEM);
+    }
     if !processor.target.mask_registers {
         module.defined_functions().into_iter().for_each(|f| cleat_spmd::widen_masks(module, f));
         machine.run(module, "function(adce)");

@@ -28,6 +28,7 @@ pub struct Processor {
     pub machine: Machine,
     pub target: Target,
     pub has_fma: bool,
+    pub is_x86: bool,
     tuning: String,
 }
 
@@ -71,7 +72,12 @@ impl Processor {
         let features: Vec<_> = features.iter().map(|feature| format!("+{feature}")).collect();
         let machine = Machine::new(triple, name, &features.join(","))?;
         let tuning = wanted.name.clone().unwrap_or_else(cleat_llvm::host_processor);
-        Ok(Processor { machine, target, has_fma, tuning })
+        Ok(Processor { machine, target, has_fma, is_x86: triple == X86, tuning })
+    }
+
+    /// A forced width of 16 gets AVX-512's plan, so that any processor can test it.
+    pub fn plan_for(&self, width: Option<u32>) -> Target {
+        if width == Some(AVX512.lanes()) { AVX512 } else { self.target }
     }
 
     /// Takes from a function what was meant for another target, and tunes it for this one.

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cleat_abi::launch::Launch;
-use cleat_llvm::{Builder, Module, Place, Value};
+use cleat_llvm::{Builder, Function, Module, Place, Value};
 use cleat_spmd::body::{self, Param};
 
 use super::body::{Body, Fact};
@@ -47,6 +47,11 @@ pub fn provides(symbol: &str) -> bool {
     query(symbol).is_some()
 }
 
+pub fn has_barrier(module: &Module<'_>) -> bool {
+    let is_barrier = |function: &Function| matches!(query(&function.name()), Some(Query::Barrier));
+    module.functions().iter().any(|function| is_barrier(function) && function.value().is_used())
+}
+
 /// Replaces the calls in a body into which everything that makes them has been inlined.
 pub fn answer(module: &Module<'_>, body: &Body) {
     let b = &Builder::new(module);
@@ -63,15 +68,15 @@ pub fn answer(module: &Module<'_>, body: &Body) {
         };
         let answer = match query {
             Query::GlobalId => by_dimension(&global_id, 0),
-            Query::LocalId => by_dimension(&|d| body.local_id(b, d), 0),
-            Query::GroupId => by_dimension(&|d| Param::GroupId(d).of(body.function), 0),
+            Query::LocalId => by_dimension(&|d| body.place_in_group(b, d)[0], 0),
+            Query::GroupId => by_dimension(&|d| body.place_in_group(b, d)[1], 0),
             Query::Fact(fact, beyond) => by_dimension(&|d| body.fact(b, fact(d)), beyond),
             Query::Dimensions => b.resize(body.fact(b, Fact::Dimensions), 32, false),
             Query::GlobalLinearId => linear(
                 &|d| b.sub(global_id(d), body.fact(b, Fact::GlobalOffset(d))),
                 Fact::GlobalSize,
             ),
-            Query::LocalLinearId => linear(&|d| body.local_id(b, d), Fact::LocalSize),
+            Query::LocalLinearId => linear(&|d| body.place_in_group(b, d)[0], Fact::LocalSize),
             Query::Barrier => b.call(body::barrier(module), &shared_memory(body)),
             Query::Print => print(b, body.fact(b, Fact::Launch), call),
         };

@@ -135,7 +135,7 @@ impl Value {
         let itself = ffi!(LLVMTemporaryMDNode(context, std::ptr::null_mut(), 0));
         let hints = node(&mut [itself, node(&mut [name, ffi!(LLVMValueAsMetadata(times.0))])]);
         ffi!(LLVMMetadataReplaceAllUsesWith(itself, hints));
-        let kind = ffi!(LLVMGetMDKindIDInContext(context, c"llvm.loop".as_ptr(), 9));
+        let kind = self.metadata_kind("llvm.loop");
         ffi!(LLVMSetMetadata(self.0, kind, LLVMMetadataAsValue(context, hints)));
     }
 
@@ -180,6 +180,29 @@ impl Value {
 
     pub fn set_volatile(self, volatile: bool) {
         ffi!(LLVMSetVolatile(self.0, volatile.into()));
+    }
+
+    pub fn set_non_temporal(self) {
+        let context = ffi!(LLVMGetValueContext(self.0));
+        let one = Type(ffi!(LLVMInt32TypeInContext(context))).constant(1).0;
+        let node = ffi!(LLVMMDNodeInContext2(context, &mut LLVMValueAsMetadata(one), 1));
+        ffi!(LLVMSetMetadata(
+            self.0,
+            self.metadata_kind("nontemporal"),
+            LLVMMetadataAsValue(context, node)
+        ));
+    }
+
+    pub fn is_non_temporal(self) -> bool {
+        !ffi!(LLVMGetMetadata(self.0, self.metadata_kind("nontemporal"))).is_null()
+    }
+
+    fn metadata_kind(self, name: &str) -> u32 {
+        ffi!(LLVMGetMDKindIDInContext(
+            LLVMGetValueContext(self.0),
+            name.as_ptr().cast(),
+            name.len() as u32
+        ))
     }
 
     /// Whether a load or store is atomic.

@@ -22,10 +22,20 @@ pub struct Premises {
     /// The shapes of the first parameters. The rest are uniform.
     pub params: Vec<Shape>,
     pub large: bool,
-    /// Whether to assume that a vector lies on one side of each bound. See [`Shapes::assumptions`].
-    pub optimistic: bool,
-    /// An ID whose own bounds are not worth assuming, since they fall within most vectors.
-    pub restless: Option<Param>,
+    pub optimism: Optimism,
+    /// The dimension whose IDs differ between a vector's rows, if it has several.
+    pub across: Option<usize>,
+}
+
+/// Where to assume that a vector lies on one side of a bound. See [`Shapes::assumptions`].
+#[derive(Clone)]
+pub enum Optimism {
+    Nowhere,
+    /// Except for the bounds of one ID itself, which may be known to fall within most vectors.
+    Everywhere {
+        except: Option<Param>,
+    },
+    Only(Vec<Value>),
 }
 
 impl Premises {
@@ -33,6 +43,14 @@ impl Premises {
     pub fn along(dimension: usize, large: bool) -> Premises {
         let varying = [Param::GlobalId(dimension), Param::LocalId(dimension)];
         Premises::with(varying, Shape::CONSECUTIVE, large)
+    }
+
+    /// The same for vectors of several rows, which follow each other in dimension `across`.
+    pub fn across(mut self, across: usize) -> Premises {
+        for id in [Param::GlobalId(across), Param::LocalId(across), Param::Item, Param::Lane] {
+            self.params[id.index()] = Shape::Varying;
+        }
+        Premises { across: Some(across), ..self }
     }
 
     /// For a body whose lanes are all the work-items of a group.
@@ -46,7 +64,7 @@ impl Premises {
         for id in ids.into_iter().chain([Param::Item, Param::Lane]) {
             params[id.index()] = shape;
         }
-        Premises { params, large, optimistic: false, restless: None }
+        Premises { params, large, optimism: Optimism::Nowhere, across: None }
     }
 }
 
@@ -72,8 +90,17 @@ impl Shapes {
         let mut this = Shapes::default();
         this.shapes.extend(function.params().into_iter().zip(premises.params.iter().copied()));
         let blocks: Vec<_> = flow.blocks.iter().map(|block| block.instructions()).collect();
-        let early = if premises.optimistic { known_on_entry(&blocks) } else { Default::default() };
-        let restless = premises.restless.map(|id| id.of(function));
+        let (early, restless) = match &premises.optimism {
+            Optimism::Nowhere => (FxHashSet::default(), None),
+            Optimism::Everywhere { except } => {
+                (known_on_entry(&blocks), except.map(|id| id.of(function)))
+            }
+            Optimism::Only(these) => (these.iter().copied().collect(), None),
+        };
+        // Values that differ between rows, but not along them.
+        let row_ids =
+            premises.across.into_iter().flat_map(|d| [Param::GlobalId(d), Param::LocalId(d)]);
+        let mut level: FxHashSet<Value> = row_ids.map(|id| id.of(function)).collect();
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (block, instructions) in blocks.iter().enumerate() {
@@ -82,7 +109,9 @@ impl Shapes {
                     let new = match old {
                         Some(Shape::Varying) => continue,
                         Some(_) if early.contains(&instruction) => continue,
-                        _ if early.contains(&instruction) => this.assume(instruction, restless),
+                        _ if early.contains(&instruction) => this
+                            .assume_level(instruction, &mut level)
+                            .or_else(|| this.assume(instruction, restless)),
                         _ => None,
                     };
                     let new =
@@ -145,12 +174,30 @@ impl Shapes {
             return Shape::Linear { stride: size as i64, bits: 64 };
         }
         if let Some(shape) = shape::marked(value) {
-            return shape;
+            // A mark speaks of one row.
+            return if premises.across.is_some() { Shape::Varying } else { shape };
         }
         if inputs(value).into_iter().all(|input| self.is_uniform(input)) {
             return if is_repeatable(value) { Shape::Uniform } else { Shape::Varying };
         }
         shape::transfer(layout, value, premises.large, |input| self.of(input))
+    }
+
+    /// Assumes that the rows of a vector agree on a comparison that is constant along them.
+    fn assume_level(&mut self, instruction: Value, level: &mut FxHashSet<Value>) -> Option<Shape> {
+        let (uniform, others): (Vec<_>, Vec<_>) =
+            inputs(instruction).into_iter().partition(|&v| self.is_uniform(v));
+        if others.is_empty() || !others.iter().all(|input| level.contains(input)) {
+            return None;
+        }
+        if instruction.is_a(Opcode::LLVMICmp)
+            && uniform.iter().chain(&others).all(|v| v.ty().is_scalar())
+        {
+            self.assumptions.push(instruction);
+            return Some(Shape::Uniform);
+        }
+        level.insert(instruction);
+        None
     }
 
     /// Makes an assumption about an instruction, if that improves its shape.

@@ -15,15 +15,19 @@ impl Widener<'_, '_> {
             return self.compute_parts(instruction);
         }
         let operands: Vec<_> = inputs(instruction).into_iter().map(|v| self.first(v)).collect();
-        // Lane 0 may be inactive, and then a disjoint `or` need not be disjoint.
-        let mut pieces = match instruction.opcode() {
-            Some(LLVMOr) => vec![self.b.add(operands[0], operands[1])],
-            _ => vec![self.rebuild(instruction, &operands, instruction.ty())],
-        };
+        let mut pieces = vec![self.rebuild_first(instruction, &operands)];
         if !shape.is_exact(instruction) {
             pieces.extend(self.compute_parts(instruction));
         }
         pieces
+    }
+
+    /// The same operation for one lane. That may be inactive, and a disjoint `or` then not disjoint.
+    pub(super) fn rebuild_first(&self, instruction: Value, operands: &[Value]) -> Value {
+        if instruction.is_a(LLVMOr) && instruction.is_disjoint() {
+            return self.b.add(operands[0], operands[1]);
+        }
+        self.rebuild(instruction, operands, instruction.ty())
     }
 
     fn compute_parts(&mut self, instruction: Value) -> Pieces {

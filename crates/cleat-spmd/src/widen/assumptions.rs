@@ -10,6 +10,8 @@ use cleat_llvm::{Opcode, Value};
 use super::{Pieces, Widener};
 use crate::analysis::operation::{inputs, intrinsic, is_signed};
 
+use crate::analysis::shape::Shape;
+
 /// The work-items, from the current one on, for which all assumptions hold.
 pub struct Run {
     /// The distance to the last of them.
@@ -26,11 +28,14 @@ impl Widener<'_, '_> {
             inputs(assumed).into_iter().for_each(|input| self.emit_early(input));
             self.locate(assumed);
             // The operands may be poison if the function would not have come this far.
-            let reach = b.freeze(b.resize(self.reach(assumed), 64, false));
+            let (reach, outcome) = match self.shapes.of(assumed.operand(self.linear_side(assumed)))
+            {
+                Shape::Linear { .. } => (self.reach(assumed), self.outcome(assumed, 0)),
+                _ => self.compare_rows(assumed),
+            };
+            let reach = b.freeze(b.resize(reach, 64, false));
             run.reach = b.intrinsic("llvm.umin", &[run.reach, reach]);
             if assumed.is_a(Opcode::LLVMICmp) {
-                let operands = [0, 1].map(|index| self.first(assumed.operand(index)));
-                let outcome = self.rebuild(assumed, &operands, assumed.ty());
                 self.values.insert(assumed, vec![outcome]);
                 run.outcomes.push((assumed, outcome));
             }
@@ -48,6 +53,22 @@ impl Widener<'_, '_> {
     pub(super) fn assumed(&self, instruction: Value) -> Option<Pieces> {
         let is_assumed = self.shapes.assumptions.contains(&instruction);
         is_assumed.then(|| self.pieces(instruction.operand(self.linear_side(instruction))))
+    }
+
+    fn outcome(&self, assumed: Value, row: u32) -> Value {
+        let operand = |index| self.row_value(assumed.operand(index), row, &mut Default::default());
+        self.rebuild(
+            assumed,
+            &[0, 1].map(|index| operand(index).expect("no lane is masked")),
+            assumed.ty(),
+        )
+    }
+
+    /// A comparison that is constant along rows reaches everywhere if the rows agree on it.
+    fn compare_rows(&self, assumed: Value) -> (Value, Value) {
+        let (b, outcome) = (self.b, self.outcome(assumed, 0));
+        let agree = |all, row| b.and(all, b.eq(outcome, self.outcome(assumed, row)));
+        (b.resize((1..self.row_count()).fold(b.bool(true), agree), 64, true), outcome)
     }
 
     fn linear_side(&self, assumed: Value) -> usize {

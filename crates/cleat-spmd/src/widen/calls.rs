@@ -4,7 +4,7 @@ use cleat_llvm::{Builder, Function, Place, Value};
 
 use super::{Analyzed, Pieces, Widener};
 use crate::analysis::shape::Shape;
-use crate::analysis::shapes::Premises;
+use crate::analysis::shapes::{Optimism, Premises};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Signature {
@@ -53,8 +53,8 @@ impl Widener<'_, '_> {
         let premises = Premises {
             params,
             large: self.shared.options.large,
-            optimistic: false,
-            restless: None,
+            optimism: Optimism::Nowhere,
+            across: None,
         };
         let (scalar, b) = (Analyzed::new(module, function, &premises), Builder::new(module));
         b.at_end(wide.append_block());

@@ -4,8 +4,12 @@ use cleat_llvm::{Opcode, Type, Value};
 
 use super::places::{MAX_RECORD, Places};
 use super::{Pieces, Widener};
-use crate::analysis::operation::is_ordered;
+use crate::analysis::address::base_object;
+use crate::analysis::operation::{access, is_ordered};
 use crate::analysis::shape::Shape;
+use crate::body::GLOBAL;
+
+const LINE: u64 = 64;
 
 impl Widener<'_, '_> {
     pub(super) fn load(&mut self, load: Value) -> Pieces {
@@ -14,7 +18,7 @@ impl Widener<'_, '_> {
             return self.one_lane_at_a_time(load);
         }
         let (size, count) = (self.layout.store_size(ty), ty.vector_len().unwrap_or(1));
-        self.describe(load, pointer, size);
+        self.describe(load, self.shapes.of(pointer), size);
         self.access(pointer, size, |this, places| this.load_record(places, ty.element(), count))
     }
 
@@ -24,11 +28,50 @@ impl Widener<'_, '_> {
             return self.one_lane_at_a_time(store);
         }
         let (size, parts) = (self.layout.store_size(value.ty()), self.parts(value));
-        self.describe(store, pointer, size);
+        self.describe(store, self.shapes.of(pointer), size);
+        self.streams = self.shared.options.streams && self.is_output(store);
         self.access(pointer, size, |this, places| {
             this.store_record(places, &parts);
             Vec::new()
         })
+    }
+
+    /// Whether this store is outside any loop, and to a buffer that is never read.
+    pub(super) fn is_output(&self, store: Value) -> bool {
+        let Some(buffer) = base_object(store.operand(1)) else { return false };
+        let reaches =
+            |other: Value| access(other).is_some_and(|(p, _)| base_object(p) == Some(buffer));
+        let is_store = |other: Value| other.is_a(Opcode::LLVMStore);
+        buffer.ty().address_space() == Some(GLOBAL)
+            && self.flow.loop_of[self.flow.id(store.block())].is_none()
+            && self
+                .flow
+                .blocks
+                .iter()
+                .flat_map(|block| block.instructions())
+                .all(|i| !reaches(i) || is_store(i))
+    }
+
+    /// Stores a whole vector. Full cache lines of a large output go past the caches.
+    pub(super) fn store_whole(&mut self, values: Value, first: Value) {
+        let b = self.b;
+        if !self.streams || !self.layout.store_size(values.ty()).is_multiple_of(LINE) {
+            b.store(values, first, 1);
+            return;
+        }
+        self.shared.has_streamed = true;
+        let within =
+            b.and(b.cast(Opcode::LLVMPtrToInt, first, b.context.int(64)), b.i64(LINE as i64 - 1));
+        let store = |alignment| {
+            move |_: &mut Self| {
+                let store = b.store(values, first, alignment);
+                if alignment == LINE {
+                    store.set_non_temporal();
+                }
+                Vec::new()
+            }
+        };
+        self.either(b.eq(within, b.i64(0)), store(LINE), store(1));
     }
 
     pub(super) fn is_regular(&self, access: Value, ty: Type) -> bool {
@@ -38,23 +81,23 @@ impl Widener<'_, '_> {
             && !is_ordered(access)
     }
 
-    /// Covers the cache lines from the first lane's address to the last's.
     pub(super) fn prefetch(&self, call: Value) -> Pieces {
-        const LINE: usize = 64;
-        let mut operands = call.operands();
-        if let Shape::Linear { stride, .. } = self.shapes.of(operands[0]) {
-            let first = self.first(operands[0]);
-            for offset in (0..stride * i64::from(self.width)).step_by(LINE) {
-                operands[0] = self.b.offset_by(first, offset);
-                self.b.copy(call, &operands);
-            }
+        if let Shape::Linear { stride, .. } = self.shapes.of(call.operand(0)) {
+            self.prefetch_run(call, self.first(call.operand(0)), stride);
         }
         Vec::new()
     }
 
-    pub(super) fn describe(&mut self, access: Value, pointer: Value, size: u64) {
+    /// Covers the cache lines from the first lane's address to the last's.
+    pub(super) fn prefetch_run(&self, call: Value, first: Value, stride: i64) {
+        for offset in (0..stride * i64::from(self.width)).step_by(LINE as usize) {
+            self.b.copy(call, &[self.b.offset_by(first, offset)]);
+        }
+    }
+
+    pub(super) fn describe(&mut self, access: Value, address: Shape, size: u64) {
         let what = if access.is_a(Opcode::LLVMLoad) { "load" } else { "store" };
-        let how = match self.shapes.of(pointer) {
+        let how = match address {
             Shape::Uniform => "uniform",
             Shape::Linear { stride, .. } if stride.unsigned_abs() == size => "contiguous",
             Shape::Linear { .. } => "strided",
@@ -176,7 +219,7 @@ impl Widener<'_, '_> {
             _ => {
                 self.unmasked_if_possible(|this| {
                     match this.mask {
-                        None => _ = b.store(values, first, 1),
+                        None => this.store_whole(values, first),
                         Some(mask) if can_mask => masked(mask),
                         Some(_) => {
                             this.map_active_lanes(&[values, this.ramp(b.i32(0), 1)], &[], |lane| {

@@ -23,6 +23,7 @@ mod memory;
 mod packed;
 mod places;
 mod records;
+mod rows;
 mod serial;
 mod values;
 
@@ -37,6 +38,8 @@ use crate::analysis::flow::{BlockId, Flow};
 use crate::analysis::operation::{is_division, is_hint, is_prefetch, is_speculatable};
 use crate::analysis::shapes::{Premises, Shapes};
 use crate::options::Options;
+
+pub use rows::Rows;
 
 pub type Pieces = Vec<Value>;
 
@@ -63,12 +66,14 @@ pub struct Shared<'a> {
     /// Whether values of vector type stay packed. See [`packed`].
     pub packs: bool,
     pub remarks: &'a mut Remarks,
+    /// Whether any store went past the caches, and so needs a fence.
+    pub has_streamed: bool,
     callees: FxHashMap<calls::Signature, Function>,
 }
 
 impl<'a> Shared<'a> {
     pub fn new(options: &'a Options, packs: bool, remarks: &'a mut Remarks) -> Shared<'a> {
-        Shared { options, packs, remarks, callees: FxHashMap::default() }
+        Shared { options, packs, remarks, has_streamed: false, callees: FxHashMap::default() }
     }
 }
 
@@ -79,6 +84,9 @@ pub struct Widener<'a, 's> {
     flow: &'a Flow,
     shapes: &'a Shapes,
     width: u32,
+    rows: Option<&'a Rows>,
+    /// Each row's first value of the parameters that differ between rows.
+    row_params: FxHashMap<Value, Vec<Value>>,
     mask: Mask,
     values: FxHashMap<Value, Pieces>,
     /// The edges taken so far to blocks that are yet to be emitted.
@@ -86,6 +94,8 @@ pub struct Widener<'a, 's> {
     /// Whether the code being emitted belongs to the scalar function's debug information.
     located: bool,
     sink: Option<Value>,
+    /// Whether the store being emitted may go past the caches.
+    streams: bool,
 }
 
 impl<'a, 's> Widener<'a, 's> {
@@ -105,11 +115,14 @@ impl<'a, 's> Widener<'a, 's> {
             flow: &scalar.flow,
             shapes: &scalar.shapes,
             width,
+            rows: None,
+            row_params: FxHashMap::default(),
             mask: None,
             values: scalar.function.params().into_iter().zip(pieces).collect(),
             arrivals: BTreeMap::new(),
             located: true,
             sink: None,
+            streams: false,
         }
     }
 
@@ -119,12 +132,15 @@ impl<'a, 's> Widener<'a, 's> {
             return;
         }
         self.locate(instruction);
+        self.streams = false;
         let pieces = if crate::analysis::shape::marked(instruction).is_some() {
             self.marked(instruction)
         } else if self.shapes.is_uniform(instruction) {
             vec![self.uniform(instruction)]
-        } else if let Some(pieces) =
-            self.assumed(instruction).or_else(|| self.emit_packed(instruction))
+        } else if let Some(pieces) = self
+            .assumed(instruction)
+            .or_else(|| self.emit_packed(instruction))
+            .or_else(|| self.emit_by_rows(instruction))
         {
             pieces
         } else {

@@ -101,13 +101,14 @@ impl Widener<'_, '_> {
         let (b, ty, size) = (self.b, value.ty(), self.layout.store_size(value.ty()));
         let len = ty.vector_len().expect("a vector");
         let stored = (value != access).then(|| self.packed(value));
-        self.describe(access, pointer, size);
+        self.describe(access, self.shapes.of(pointer), size);
+        self.streams = stored.is_some() && self.shared.options.streams && self.is_output(access);
         let emit = |this: &mut Self, places: Places| match (places, this.mask, stored) {
             (Places::Strided { first, stride }, None, None) if stride == size as i64 => {
                 vec![b.load(ty.element().vector(this.width * len), first, 1)]
             }
             (Places::Strided { first, stride }, None, Some(all)) if stride == size as i64 => {
-                b.store(all, first, 1);
+                this.store_whole(all, first);
                 Vec::new()
             }
             (.., None) => {

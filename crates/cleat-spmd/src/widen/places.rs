@@ -11,7 +11,7 @@ use crate::body::OWNED;
 pub const MAX_RECORD: u64 = 128;
 
 /// Offsets below this can be added to an address without taking a 32-bit offset out of range.
-const SMALL: u64 = 1 << 16;
+pub const SMALL: u64 = 1 << 16;
 
 #[derive(Clone, Copy)]
 pub enum Places {
@@ -51,6 +51,8 @@ impl Widener<'_, '_> {
         let (b, shape) = (self.b, self.shapes.of(pointer));
         let stride = match shape {
             Shape::Uniform => return Places::Strided { first: self.first(pointer), stride: 0 },
+            // Such an access is not regular even within a row.
+            _ if self.rows.is_some() => None,
             Shape::Linear { stride, .. } if shape.is_exact(pointer) => {
                 return Places::Strided { first: self.first(pointer), stride };
             }
@@ -123,6 +125,13 @@ impl Widener<'_, '_> {
         Some((root, offset, Some(pointer)))
     }
 
+    /// Corrects an inactive lane's value of `pointer`, of which only 32 bits follow the stride.
+    pub(super) fn unwrapped(&self, pointer: Value, lane: Value) -> Option<Value> {
+        let (b, root) = (self.b, self.first(self.decompose(pointer)?.0));
+        let [from, to] = [root, lane].map(|at| b.cast(Opcode::LLVMPtrToInt, at, b.context.int(32)));
+        Some(self.index(root, b.sub(to, from), 1))
+    }
+
     fn index(&self, root: Value, indices: Value, unit: u64) -> Value {
         let b = self.b;
         b.gep(b.context.int(8).array(unit), root, &[b.resize(indices, 64, true)])
@@ -181,6 +190,7 @@ impl Widener<'_, '_> {
         let (b, places) = (self.b, self.places(pointer));
         let stride = match self.shapes.of(pointer) {
             Shape::Uniform | Shape::Varying => None,
+            _ if self.rows.is_some() => None,
             shape => shape.stride().filter(|&stride| stride == 0 || stride.unsigned_abs() == size),
         };
         let (numbers, unit) = match (places, stride) {

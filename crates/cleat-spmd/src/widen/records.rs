@@ -48,7 +48,7 @@ impl Widener<'_, '_> {
                 (Places::Strided { first, .. }, None) if is_dense => {
                     let width = this.width;
                     let order = (0..width * count).map(|at| at % count * width + at / count);
-                    this.b.store(this.b.permute(this.concatenate(parts), order), first, 1);
+                    this.store_whole(this.b.permute(this.concatenate(parts), order), first);
                 }
                 _ => this.store_blocks(places, parts),
             }

@@ -87,12 +87,14 @@ impl Widener<'_, '_> {
         self.b.splat(scalar, self.width)
     }
 
-    /// `first + stride * lane`, for an integer or a pointer.
+    /// `first + stride * lane` in each row, for an integer or a pointer.
     pub(super) fn ramp(&self, first: Value, stride: i64) -> Value {
         let b = self.b;
         let is_pointer = first.ty().address_space().is_some();
         let ty = if is_pointer { b.context.int(64) } else { first.ty() };
-        let step = |lane: u32| ty.constant(stride.wrapping_mul(lane.into()));
+        let step = |lane: u32| {
+            ty.constant(stride.wrapping_mul((lane % (self.width / self.row_count())).into()))
+        };
         let steps = Value::vector(&(0..self.width).map(step).collect::<Vec<_>>());
         if is_pointer { b.offset(first, steps) } else { b.add(self.splat(first), steps) }
     }
