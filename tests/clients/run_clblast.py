@@ -25,7 +25,7 @@ for routine in sys.argv[1:] or ["xaxpy", "xdot", "xgemv", "xgemm"]:
         status, log = error, ""
     for section in log.split("* Running on OpenCL device")[1:]:
         name = "".join(re.findall(r"tests for the '(\w+)'", section))
-        if name.startswith("H") and "All tests skipped" in section:
+        if name.startswith(("H", "iH")) and "All tests skipped" in section:
             print("skip", name)
             continue
         count = {what: int(n) for n, what in re.findall(r"(\d+) test\(s\) (\w+)", section)}
