@@ -26,10 +26,12 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 /// A worker that holds more than this after a job leaves, which gives the memory back.
 const RETIRING_MEGABYTES: u64 = 1024;
 
-/// The job in progress. Whoever takes it out answers it.
+/// When the job in progress started, and its limits.
 static CURRENT: Mutex<Option<(Instant, Limits)>> = Mutex::new(None);
 
-fn current() -> MutexGuard<'static, Option<(Instant, Limits)>> {
+type Current = MutexGuard<'static, Option<(Instant, Limits)>>;
+
+fn current() -> Current {
     CURRENT.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -40,8 +42,7 @@ pub fn serve() -> Result<ExitCode> {
     while !compiler.is_finished() && !linux::wait_for_hang_up(WATCH_INTERVAL) {
         let job = current();
         if let Some(reason) = job.and_then(|(start, limits)| passed_limit(start, &limits)) {
-            send::<Response>(&Err(Failure::new(FailureKind::Program, reason)));
-            break;
+            give_up(job, Failure::new(FailureKind::Program, reason));
         }
     }
     linux::exit_at_once()
@@ -52,11 +53,7 @@ fn answer_requests() {
     while linux::wait_for_input(IDLE_TIME) {
         let Ok(request) = protocol::receive::<Request>(&mut input, &mut Vec::new()) else { break };
         *current() = Some((Instant::now(), request.limits));
-        let response = perform(&request, |failure| {
-            let _job = current();
-            send::<Response>(&Err(failure));
-            linux::exit_at_once()
-        });
+        let response = perform(&request, |failure| give_up(current(), failure));
         *current() = None;
         send(&response);
         if linux::resident_megabytes() > RETIRING_MEGABYTES.min(request.limits.megabytes / 2) {
@@ -65,6 +62,12 @@ fn answer_requests() {
         // An idle worker must not keep a file system from being unmounted.
         env::set_current_dir("/").ok();
     }
+    linux::exit_at_once()
+}
+
+/// Holding the lock to the end keeps the other thread from answering too.
+fn give_up(_job: Current, failure: Failure) -> ! {
+    send::<Response>(&Err(failure));
     linux::exit_at_once()
 }
 
