@@ -122,7 +122,13 @@ impl<'m> Reach<'m> {
                     name()
                 ));
             }
-            None if callee.is_declaration() && callee.intrinsic().is_none() => {
+            None if callee.intrinsic().is_some() => {
+                let name = callee.intrinsic()?;
+                return (!is_supported_intrinsic(&name)).then(|| {
+                    format!("this __builtin_ function is not supported: it needs '{name}'")
+                });
+            }
+            None if callee.is_declaration() => {
                 let symbol = callee.name();
                 if !is_built_in(&symbol) {
                     let overload =
@@ -165,10 +171,22 @@ fn fault_of_variable(variable: Value) -> Option<String> {
     })
 }
 
+/// Whether every back end has code for an intrinsic. Others come from Clang's `__builtin_` functions,
+/// and would call the C library, or end the host as `llvm.trap` does.
+fn is_supported_intrinsic(name: &str) -> bool {
+    const FAMILIES: &str = "abs annotation assume bitreverse bswap ceil convert copysign ctlz ctpop \
+        cttz expect fabs floor fma fmuladd fshl fshr invariant is lifetime maximum maxnum memcpy \
+        memmove memset minimum minnum nearbyint objectsize prefetch ptr ptrmask rint round roundeven \
+        sadd smax smin smul sqrt ssub trunc uadd umax umin umul usub var vector";
+    let family = name.split('.').nth(1);
+    FAMILIES.split_whitespace().any(|supported| Some(supported) == family)
+}
+
 /// Extensions of C that Clang accepts in OpenCL too.
 fn unsupported(instruction: Value) -> Option<&'static str> {
     match instruction.opcode()? {
         Opcode::LLVMIndirectBr | Opcode::LLVMCallBr => Some("a computed goto is not supported"),
+        Opcode::LLVMFRem => Some("__builtin_fmod is not supported; use fmod"),
         Opcode::LLVMAlloca if instruction.operand(0).as_int().is_none() => {
             Some("private memory must have a constant size")
         }
