@@ -1,5 +1,6 @@
 //! What is particular to Linux.
 
+use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 use std::{fs, mem, ptr};
 
@@ -46,6 +47,12 @@ pub fn resident_megabytes() -> u64 {
     let pages: u64 = sizes.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0);
     // SAFETY: `sysconf` has no preconditions.
     (pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64) >> 20
+}
+
+/// Whether no other user can change this file or folder.
+pub fn is_private(metadata: &fs::Metadata) -> bool {
+    // SAFETY: `geteuid` has no preconditions.
+    metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0
 }
 
 /// The bytes that `ulimit -v` allows.

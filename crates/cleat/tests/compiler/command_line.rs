@@ -20,15 +20,27 @@ fn run_passes_on_the_driver_the_arguments_and_the_status() {
     let folder = folder.path().canonicalize().unwrap();
     fs::hard_link(CLEAT, folder.join("cleat")).unwrap();
     let run = |words: &[&str]| -> Output {
-        Command::new(folder.join("cleat")).args(["run", "--"]).args(words).output().unwrap()
+        let mut command = Command::new(folder.join("cleat"));
+        command
+            .env("CLEAT_CACHE_DIR", folder.join("cache"))
+            .args(["run", "--"])
+            .args(words)
+            .output()
+            .unwrap()
     };
     assert_has(text(&run(&["true"]).stderr), "cannot find the driver");
 
     let driver = folder.join("libcleat.so");
     fs::write(&driver, "").unwrap();
-    let output = run(&["sh", "-c", r#"echo "$OCL_ICD_VENDORS|$0|$1"; exit 7"#, "--help", "a b"]);
-    assert_eq!(text(&output.stdout), format!("{}|--help|a b\n", driver.display()));
+    let output =
+        run(&["sh", "-c", r#"cat "$OCL_ICD_VENDORS"*; echo "$0|$1"; exit 7"#, "--help", "a b"]);
+    assert_eq!(text(&output.stdout), format!("{}\n--help|a b\n", driver.display()));
     assert_eq!(output.status.code(), Some(7));
+
+    fs::remove_dir_all(folder.join("cache")).unwrap();
+    fs::write(folder.join("cache"), "in the way").unwrap();
+    let output = run(&["printenv", "OCL_ICD_VENDORS"]);
+    assert_eq!(text(&output.stdout), format!("{}\n", driver.display()));
     let missing = run(&["./absent"]);
     assert_has(text(&missing.stderr), "cannot run ./absent");
     assert_eq!(missing.status.code(), Some(127));
