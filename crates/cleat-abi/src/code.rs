@@ -40,6 +40,8 @@ pub struct Variant {
     pub short: [bool; 3],
     /// A buffer is too large for the caches. Like `short`, this only guides the compiler.
     pub streams: bool,
+    /// Integer arguments, by their index, that have these bits.
+    pub constants: Vec<(u32, u64)>,
 }
 
 pub const SMALL_LIMIT: u64 = (1 << 31) - (1 << 24);

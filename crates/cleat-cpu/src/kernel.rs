@@ -2,6 +2,7 @@
 
 use std::ptr;
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use cleat_abi::code::{SMALL_LIMIT, Variant};
 use cleat_abi::kernel::{ArgKind, KernelInfo};
@@ -10,10 +11,10 @@ use cleat_runtime::device::{DeviceKernel, Executable, Fault, LaunchShape};
 
 use crate::pool::{Chunks, Threads};
 use crate::properties::MAX_GROUP_SIZE;
-use crate::settings::Configuration;
+use crate::specialize::{self, Constants, When};
 use crate::tiling::Tiling;
-use crate::variants::{Loaded, Variants};
-use crate::{Cpu, local_size, print, workspace};
+use crate::variants::{Loaded, Source, Variants};
+use crate::{Cpu, linux, local_size, print, workspace};
 
 /// A kernel's largest group keeps its private variables within this many bytes.
 const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
@@ -22,9 +23,7 @@ const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
 const MOST_CACHE_IN_REACH: u64 = 32 << 20;
 
 pub struct Kernel {
-    executable: Arc<Executable>,
-    index: usize,
-    configuration: Arc<Configuration>,
+    source: Source,
     threads: Threads,
     lanes: u64,
     max_group_size: u64,
@@ -51,9 +50,7 @@ impl Kernel {
         Self {
             local_args: local_args.map(|arg| arg.offset as usize).collect(),
             max_group_size: max_group_size(info),
-            executable,
-            index,
-            configuration: cpu.configuration.clone(),
+            source: Source { executable, index, configuration: cpu.configuration.clone() },
             threads: cpu.threads,
             lanes: cpu.configuration.lanes().into(),
             scratch_budget: cpu.properties.max_allocation,
@@ -63,7 +60,7 @@ impl Kernel {
     }
 
     fn info(&self) -> &KernelInfo {
-        &self.executable.binary.kernels()[self.index]
+        self.source.info()
     }
 
     fn plan(&self, shape: &LaunchShape) -> Result<Plan<'_>, Fault> {
@@ -81,10 +78,11 @@ impl Kernel {
             local_size: grouped.map(|size| size.map(|n| n as u32)),
             large: (0..3).map(id_end).fold(shape.largest_memory, u64::max) > SMALL_LIMIT,
             disjoint: shape.disjoint,
-            streams: shape.largest_memory >= self.cache_bytes,
+            streams: shape.largest_memory > self.cache_bytes / 2,
             short: if grouped.is_some() { [false; 3] } else { short_dimensions(shape) },
+            constants: Vec::new(),
         };
-        let loaded = self.variants.get(wanted, |variant| self.load(variant))?;
+        let loaded = self.variants.get(wanted, |variant| self.source.load(variant))?;
 
         let local_size = match grouped.or(shape.local_size) {
             Some(size) => size,
@@ -93,7 +91,7 @@ impl Kernel {
         };
         let scratch_bytes = loaded.code.scratch_bytes(local_size.iter().product());
         if scratch_bytes > self.scratch_budget {
-            return Err(self.fault(format_args!(
+            return Err(self.source.fault(format_args!(
                 "a work-group needs {scratch_bytes} bytes of private and local memory, and the limit is {}",
                 self.scratch_budget
             )));
@@ -101,21 +99,19 @@ impl Kernel {
         Ok(Plan { loaded, local_size, scratch_bytes })
     }
 
+    /// The work of giving `general` its specialization, for any thread to do.
     #[cold]
-    fn load(&self, variant: &Variant) -> Result<Loaded, Fault> {
-        let Configuration { settings, dump, mistakes, .. } = &*self.configuration;
-        if !mistakes.is_empty() {
-            return Err(self.fault(mistakes.join("; ")));
+    fn specialization(
+        &self,
+        general: &Loaded,
+        constants: Constants,
+    ) -> impl FnOnce() -> Result<(), Fault> + Send + use<> {
+        let (source, specializer) = (self.source.clone(), general.specializer.clone());
+        let variant = Variant { constants, ..general.variant.clone() };
+        move || {
+            specializer.fill(variant.constants.clone(), source.load(&variant)?);
+            Ok(())
         }
-        let Executable { binary, compiler } = &*self.executable;
-        let name = &self.info().name;
-        let code = compiler
-            .generate(binary, name, variant, settings)
-            .map_err(|failure| self.fault(failure.log.trim_end()))?;
-        Loaded::new(name, code, dump.as_deref()).map_err(|error| match dump {
-            Some(folder) => self.fault(format_args!("CLEAT_DUMP is {folder:?}: {error}")),
-            None => self.fault(format_args!("its machine code does not load: {error}")),
-        })
     }
 
     /// Replaces the size of each `local` argument by its offset, and returns where the last ends.
@@ -127,27 +123,15 @@ impl Kernel {
         })
     }
 
-    #[cold]
-    fn fault(&self, reason: impl std::fmt::Display) -> Fault {
-        Fault::OutOfResources(format!("kernel {} cannot run: {reason}", self.info().name))
-    }
-}
-
-impl DeviceKernel for Kernel {
-    fn max_group_size(&self) -> usize {
-        self.max_group_size as usize
-    }
-
-    fn preferred_group_multiple(&self) -> usize {
-        self.lanes.min(self.max_group_size) as usize
-    }
-
-    fn prepare(&self, shape: &LaunchShape) -> Result<(), Fault> {
-        self.plan(shape).map(drop)
-    }
-
-    unsafe fn run(&self, shape: &LaunchShape, args: &mut [u8]) -> Result<(), Fault> {
-        let Plan { loaded, local_size, scratch_bytes } = self.plan(shape)?;
+    /// # Safety
+    /// As for [`DeviceKernel::run`], and `plan` must have been made for `shape` and `args`.
+    unsafe fn execute(
+        &self,
+        plan: Plan<'_>,
+        shape: &LaunchShape,
+        args: &mut [u8],
+    ) -> Result<(), Fault> {
+        let Plan { loaded, local_size, scratch_bytes } = plan;
         let scratch_bytes = self.place_local_args(args, scratch_bytes);
         let args = &*args;
         let tiling =
@@ -182,11 +166,49 @@ impl DeviceKernel for Kernel {
             loaded.set_item_cost(measured / tiling.unit_items());
         }
         match (started.get(), shortage.get()) {
-            (None, Some(error)) => Err(self.fault(format_args!(
+            (None, Some(error)) => Err(self.source.fault(format_args!(
                 "no stack with {scratch_bytes} bytes of private and local memory is to be had: {error}"
             ))),
             _ => Ok(()),
         }
+    }
+}
+
+impl DeviceKernel for Kernel {
+    fn max_group_size(&self) -> usize {
+        self.max_group_size as usize
+    }
+
+    fn preferred_group_multiple(&self) -> usize {
+        self.lanes.min(self.max_group_size) as usize
+    }
+
+    fn prepare(&self, shape: &LaunchShape) -> Result<(), Fault> {
+        self.plan(shape).map(drop)
+    }
+
+    unsafe fn run(&self, shape: &LaunchShape, args: &mut [u8]) -> Result<(), Fault> {
+        let plan = self.plan(shape)?;
+        let (general, when) = (plan.loaded, self.source.configuration.specialize);
+        if when == When::Always && !general.specializer.is_filled() {
+            self.specialization(general, specialize::integer_arguments(self.info(), args))()?;
+        }
+        let specialized = general.specializer.find(self.info(), args).and_then(|loaded| {
+            let scratch_bytes = loaded.code.scratch_bytes(plan.local_size.iter().product());
+            (scratch_bytes <= self.scratch_budget).then_some(Plan { loaded, scratch_bytes, ..plan })
+        });
+        let start = (when == When::Hot && !general.specializer.is_filled()).then(Instant::now);
+        // SAFETY: The caller vouches for the arguments, and the plan is for them and the shape.
+        unsafe { self.execute(specialized.unwrap_or(plan), shape, args) }?;
+
+        if let Some(stable) =
+            start.and_then(|at| general.specializer.observe(self.info(), args, at.elapsed()))
+        {
+            // The general code goes on serving if either step fails.
+            let make = self.specialization(general, stable);
+            _ = linux::spawn_without_signals("cleat-compile".into(), || _ = make());
+        }
+        Ok(())
     }
 }
 

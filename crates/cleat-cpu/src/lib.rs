@@ -9,6 +9,7 @@ mod pool;
 mod print;
 mod properties;
 mod settings;
+mod specialize;
 mod tiling;
 mod variants;
 mod workspace;

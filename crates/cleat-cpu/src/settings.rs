@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use cleat_abi::code::{MAX_WIDTH, Processor, Settings};
 
+use crate::specialize::When;
+
 const MAX_THREADS: u32 = 1024;
 
 pub struct Configuration {
     pub settings: Settings,
     /// `CLEAT_THREADS`, or the cores that the process may use.
     pub threads: u32,
+    pub specialize: When,
     /// `CLEAT_DUMP`: where loaded code is kept as files.
     pub dump: Option<PathBuf>,
     /// What is wrong with the variables. Each bad one has its default here, and no kernel may run.
@@ -37,6 +40,17 @@ impl Configuration {
             (1..=MAX_THREADS).contains(&n)
         });
         let strict = number("CLEAT_STRICT", "0 or 1".into(), |n| n <= 1) == Some(1);
+        let specialize = match variable("CLEAT_SPECIALIZE") {
+            Some(text) if text == "never" => When::Never,
+            Some(text) if text == "always" => When::Always,
+            Some(text) if text != "hot" => {
+                mistakes.push(format!(
+                    "CLEAT_SPECIALIZE is {text:?}, but must be never, hot or always"
+                ));
+                When::Hot
+            }
+            _ => When::Hot,
+        };
         // Only the compiler knows the names, and it reports a bad one.
         let name = variable("CLEAT_CPU").map(|name| name.to_string_lossy().trim().to_owned());
         let name = name.filter(|name| name != "native");
@@ -47,6 +61,7 @@ impl Configuration {
                 strict,
             },
             threads: threads.unwrap_or_else(usable_cores),
+            specialize,
             dump: variable("CLEAT_DUMP").map(PathBuf::from),
             mistakes,
         }

@@ -2,14 +2,18 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use cleat_abi::code::{Code, ENTRY_PREFIX, Variant};
+use cleat_abi::kernel::KernelInfo;
 use cleat_abi::launch::Entry;
+use cleat_runtime::device::{Executable, Fault};
 use crossbeam_utils::CachePadded;
 
 use crate::linux::Library;
+use crate::settings::Configuration;
+use crate::specialize::Specializer;
 
 /// The variants that get code of their own. A program that tries many, such as local sizes, shares
 /// general code among the rest, and does not wait for the compiler each time.
@@ -48,7 +52,45 @@ impl<T> Variants<T> {
     }
 }
 
+/// What one kernel's code is made from.
+#[derive(Clone)]
+pub struct Source {
+    pub executable: Arc<Executable>,
+    pub index: usize,
+    pub configuration: Arc<Configuration>,
+}
+
+impl Source {
+    pub fn info(&self) -> &KernelInfo {
+        &self.executable.binary.kernels()[self.index]
+    }
+
+    #[cold]
+    pub fn load(&self, variant: &Variant) -> Result<Loaded, Fault> {
+        let Configuration { settings, dump, mistakes, .. } = &*self.configuration;
+        if !mistakes.is_empty() {
+            return Err(self.fault(mistakes.join("; ")));
+        }
+        let Executable { binary, compiler } = &*self.executable;
+        let name = &self.info().name;
+        let code = compiler
+            .generate(binary, name, variant, settings)
+            .map_err(|failure| self.fault(failure.log.trim_end()))?;
+        Loaded::new(name, variant.clone(), code, dump.as_deref()).map_err(|error| match dump {
+            Some(folder) => self.fault(format_args!("CLEAT_DUMP is {folder:?}: {error}")),
+            None => self.fault(format_args!("its machine code does not load: {error}")),
+        })
+    }
+
+    #[cold]
+    pub fn fault(&self, reason: impl std::fmt::Display) -> Fault {
+        Fault::OutOfResources(format!("kernel {} cannot run: {reason}", self.info().name))
+    }
+}
+
 pub struct Loaded {
+    pub variant: Variant,
+    pub specializer: Arc<Specializer<Loaded>>,
     /// Without the object, which the library has replaced.
     pub code: Code,
     /// Valid as long as this value.
@@ -59,12 +101,25 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn new(kernel: &str, mut code: Code, dump: Option<&Path>) -> io::Result<Self> {
+    pub fn new(
+        kernel: &str,
+        variant: Variant,
+        mut code: Code,
+        dump: Option<&Path>,
+    ) -> io::Result<Self> {
         let name = format!("{ENTRY_PREFIX}{kernel}");
         let library = Library::load(&name, &std::mem::take(&mut code.object), dump)?;
         // SAFETY: The compiler exports an `Entry` under this name.
         let entry: Entry = unsafe { std::mem::transmute(library.symbol(&name)?) };
-        Ok(Self { code, entry, item_cost: CachePadded::default(), _library: library })
+        let specializer = Arc::new(Specializer::new());
+        Ok(Self {
+            variant,
+            specializer,
+            code,
+            entry,
+            item_cost: CachePadded::default(),
+            _library: library,
+        })
     }
 
     /// The nanoseconds that a work-item took when last measured.

@@ -9,6 +9,7 @@ use cleat_llvm::{Builder, Function, Module, Opcode, Place, Value};
 use cleat_spmd::body::Param;
 
 use super::{Job, MAX_GROUP, locals, queries};
+use crate::flag::RELAXED_MATH;
 
 /// Groups that are shorter than this in every dimension are merged, if their work-items never meet.
 const LEAST_ROW: u32 = 4;
@@ -105,7 +106,17 @@ impl Body {
 
         let b = Builder::new(module);
         b.at_end(function.append_block());
-        b.call(kernel, &function.params()[first_argument..first_local]);
+        let mut arguments = function.params()[first_argument..first_local].to_vec();
+        // Relaxed math would round differently once loops are unrolled for the constants.
+        for &(index, bits) in
+            job.variant.constants.iter().filter(|_| !module.has_flag(RELAXED_MATH))
+        {
+            let argument = &mut arguments[index as usize];
+            if argument.ty().int_bits().is_some() {
+                *argument = argument.ty().constant(bits as i64);
+            }
+        }
+        b.call(kernel, &arguments);
         b.ret(None);
         body
     }

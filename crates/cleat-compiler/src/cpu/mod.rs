@@ -84,6 +84,9 @@ fn compile<T>(
     job: Job<'_>,
     finish: impl Fn(&Module<'_>, &Processor) -> Result<T, String>,
 ) -> Result<(T, Code), String> {
+    // Scheduling again after register allocation takes quadratic time, and gains nothing on a core
+    // that reorders. Linking resets LLVM's options, so this is set each time.
+    cleat_llvm::set_options(&["-disable-post-ra"]);
     let processor = Processor::new(&job.settings.processor)?;
     let attempt = |job: Job<'_>| {
         let context = Context::default();

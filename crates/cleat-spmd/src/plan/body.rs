@@ -14,6 +14,9 @@ use crate::options::Options;
 /// The most private memory that the lanes of a vector may need together.
 const MAX_PRIVATE_BYTES: u64 = 16 << 20;
 
+/// The most accesses to private memory in functions that were not inlined.
+const MAX_ESCAPED_ACCESSES: usize = 200;
+
 /// What holds for all regions of a body.
 pub struct BodyPlan {
     pub dimension: usize,
@@ -85,6 +88,17 @@ pub fn width_limit(
     }
     if options.width.is_none() && options.short == [true; 3] {
         return Err("the range has one work-item");
+    }
+    let callees = module.defined_functions().into_iter().filter(|&function| function != body);
+    let is_private =
+        |&inst: &Value| access(inst).is_some_and(|(p, _)| p.ty().address_space() == Some(0));
+    if options.width.is_none()
+        && callees.flat_map(Function::instructions).filter(is_private).count()
+            > MAX_ESCAPED_ACCESSES
+    {
+        return Err(
+            "large functions work on private memory through pointers, which would take gathers",
+        );
     }
     let allocas = instructions.iter().filter(|instruction| instruction.is_a(LLVMAlloca));
     let private: u64 = allocas.map(|alloca| module.layout().size(alloca.allocated_type())).sum();
