@@ -33,6 +33,10 @@ const AFTER_WIDENING: &str = "always-inline,globaldce,function(adce,sroa<preserv
     instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,loop-mssa(licm,simple-loop-unswitch),early-cse<memssa>,\
     adce,simplifycfg)";
 
+/// Stands in for both pipelines under `-cl-opt-disable`.
+const TIDY: &str =
+    "always-inline,globaldce,function(sroa<preserve-cfg>,instsimplify,adce,simplifycfg)";
+
 /// Where work-items cannot share a vector, the iterations of one work-item's loops still may.
 const WITHIN_ITEM: &str = "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
 
@@ -130,7 +134,8 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
     locals::bind(module, &body);
     machine.run(module, "globaldce");
 
-    machine.run(module, SCALAR);
+    let optimizes = !module.has_flag(crate::flag::OPTIMIZATION_DISABLED);
+    machine.run(module, if optimizes { SCALAR } else { TIDY });
 
     let code = entry::emit(module, processor, &body, job);
     machine.run(module, "globaldce");
@@ -140,8 +145,8 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
         cleat_spmd::finish(&b, function);
         processor.configure(function);
     }
-    machine.run(module, AFTER_WIDENING);
-    if code.width == 1 && job.settings.width.is_none() {
+    machine.run(module, if optimizes { AFTER_WIDENING } else { TIDY });
+    if optimizes && code.width == 1 && job.settings.width.is_none() {
         machine.run(module, WITHIN_ITEM);
     }
     if !processor.target.mask_registers {
