@@ -196,7 +196,8 @@ impl Shapes {
             self.assumptions.push(instruction);
             return Some(Shape::Uniform);
         }
-        level.insert(instruction);
+        // The test comes before it is known that all rows exist, so it must load nothing for them.
+        level.extend(is_speculatable(instruction).then_some(instruction));
         None
     }
 
