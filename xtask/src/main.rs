@@ -5,6 +5,7 @@ mod cases;
 mod clients;
 mod demo;
 mod driver;
+mod fuzz;
 mod lint;
 mod packages;
 mod piglit;
@@ -45,6 +46,12 @@ enum Task {
     },
     /// Measure how time and memory grow at ten times the size
     Scaling,
+    /// Compare random kernels at several widths with their unoptimized builds
+    Fuzz {
+        /// For cleat-differential, such as --count N, --seed S or --peer VENDORS
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
     /// Run all of Piglit's OpenCL tests
     Piglit {
         /// For tests/piglit/run.py, such as -t REGEX or --logs DIR
@@ -70,6 +77,7 @@ fn main() -> Result<()> {
         Task::Lint => lint::run(sh),
         Task::Bench { no_peers, options } => bench::run(sh, !no_peers, &options),
         Task::Scaling => bench::scaling(sh),
+        Task::Fuzz { options } => fuzz::run(sh, &options),
         Task::Piglit { options } => piglit::run(sh, &options),
         Task::Clients { names, options } => clients::run(sh, &names, &options),
     }

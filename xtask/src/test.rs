@@ -4,7 +4,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::driver::{Driver, cargo};
-use crate::{cases, demo, packages, piglit, tester};
+use crate::{cases, demo, fuzz, packages, piglit, tester};
 
 /// Of Piglit's tests that run kernels, one in this many.
 const PIGLIT_SAMPLE: &str = "8";
@@ -17,6 +17,8 @@ pub enum Part {
     Cases,
     /// Every API call with right and wrong arguments, and random sequences of them
     Api,
+    /// A seeded batch of random kernels
+    Fuzz,
     /// Misuse, limits and awkward host programs
     Stress,
     /// `cleat test`, on files that pass, fail and crash
@@ -36,6 +38,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         }
         Part::Cases => cases::run(sh, &driver),
         Part::Api => run_suite(sh, &driver, "tests/api/run"),
+        Part::Fuzz => fuzz::run_on(sh, &driver, &["--count=300".into(), "--no-reduce".into()]),
         Part::Stress => run_suite(sh, &driver, "tests/stress/run"),
         Part::Tester => tester::run(sh, &driver),
         Part::Demo => demo::run(sh),

@@ -109,6 +109,11 @@ impl Loaded {
     ) -> io::Result<Self> {
         let name = format!("{ENTRY_PREFIX}{kernel}");
         let library = Library::load(&name, &std::mem::take(&mut code.object), dump)?;
+        if let Some(folder) = dump {
+            let remarks = code.remarks.iter().map(|it| format!("line {}: {}\n", it.line, it.text));
+            let text = format!("width {}\n{}", code.width, remarks.collect::<String>());
+            std::fs::write(folder.join(format!("{name}.txt")), text)?;
+        }
         // SAFETY: The compiler exports an `Entry` under this name.
         let entry: Entry = unsafe { std::mem::transmute(library.symbol(&name)?) };
         let specializer = Arc::new(Specializer::new());

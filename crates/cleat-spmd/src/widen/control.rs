@@ -130,6 +130,7 @@ impl Widener<'_, '_> {
             let flag = self.first(condition);
             [flag, b.not(flag)].map(|flag| Takers { flag, ..everyone })
         } else {
+            self.remark(branch, "divergent branch");
             let lanes = self.vector(condition);
             [lanes, b.not(lanes)]
                 .map(|lanes| Takers { lanes: Some(self.restrict(lanes)), ..everyone })
