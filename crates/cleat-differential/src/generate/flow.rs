@@ -242,7 +242,8 @@ impl Generator {
             this.scope = Scope {
                 variables: helper.values.clone(),
                 arrays: helper.arrays.clone(),
-                indices: this.queries.clone(),
+                // A function that asks for IDs is always inlined.
+                indices: if this.dice.percent(30) { this.queries.clone() } else { Vec::new() },
                 together,
                 depth: this.scope.depth,
                 ..Scope::default()

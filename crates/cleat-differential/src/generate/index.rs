@@ -54,6 +54,9 @@ impl Index {
     /// `sign` is `+`, `-` or `*`.
     pub fn apply(self, sign: char, other: impl Into<Index>) -> Index {
         let other: Index = other.into();
+        if other.text == if sign == '*' { "1" } else { "0" } {
+            return self;
+        }
         let rank = |ty: &Type| (ty.bytes, ty.class == Class::Unsigned);
         let ty = std::cmp::max_by_key(self.ty, other.ty, rank);
         let [a, b] = [self, other].map(|it| if it.ty.bytes < ty.bytes { it.exact() } else { it });
@@ -105,7 +108,8 @@ impl Generator {
             11 => {
                 let narrow = [("uchar", 0, 255), ("char", -128, 127), ("ushort", 0, 65535)];
                 let (name, least, most) = dice.pick(&narrow);
-                let text = format!("({name}){}", a.clone().apply('+', most - dice.between(0, 20)));
+                let text =
+                    format!("(int)({name}){}", a.clone().apply('+', most - dice.between(0, 20)));
                 Index { text, ty: INT, least, most, ..a }
             }
             12..14 => self.quotient(a.exact()),
