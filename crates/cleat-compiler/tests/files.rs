@@ -23,6 +23,9 @@ use regex_lite::Regex;
 const TARGETS: [(&str, &str); 4] =
     [("sse2", "x86-64"), ("avx2", "x86-64-v3"), ("avx512", "x86-64-v4"), ("neon", "neoverse-n1")];
 
+/// A line with this remark is a failure, unless its comment expects it.
+const BY_LANE: &str = "one work-item at a time";
+
 fn compile(source: &str, target: &str, variant: &Variant, listing: Listing) -> (String, Code) {
     let built = cleat_compiler::build(source.as_bytes(), "").unwrap_or_else(|f| panic!("{f}"));
     let kernel = &built.binary.kernels()[0];
@@ -70,6 +73,10 @@ fn unmet(source: &str, target: &str) -> Vec<String> {
     let mut unmet = Vec::new();
     if value("width").is_none() && code.width == 1 {
         unmet.push(format!("width 1: {:?}", code.remarks));
+    }
+    let by_lane = code.remarks.iter().filter(|remark| remark.text.contains(BY_LANE));
+    for remark in by_lane.filter(|r| !directives.contains(&(r.line, "remark", BY_LANE))) {
+        unmet.push(format!("line {} {}", remark.line, remark.text));
     }
     for &(line, key, value) in &directives {
         let found_in = |text| Regex::new(value).unwrap().is_match(text);
@@ -120,6 +127,12 @@ fn the_benchmarks_use_whole_registers_on_every_target() {
         {
             let variant = Variant { local_size, disjoint: true, ..Variant::default() };
             let (assembly, code) = compile(&source, target, &variant, Listing::Assembly);
+            let by_lane = code.remarks.iter().any(|remark| remark.text.contains(BY_LANE));
+            assert!(
+                !by_lane || source.contains("atomic_"),
+                "{path:?} on {target}: {:?}",
+                code.remarks
+            );
             assert!(code.width > 1 && assembly.contains(register), "{path:?} on {target}");
         }
     }
@@ -144,8 +157,7 @@ fn math_functions_stay_vector_code() {
                 }}"
             );
             let (ir, code) = compile(&source, "avx2", &Variant::default(), Listing::Ir);
-            let by_lane =
-                code.remarks.iter().any(|remark| remark.text.contains("one work-item at a time"));
+            let by_lane = code.remarks.iter().any(|remark| remark.text.contains(BY_LANE));
             assert!(code.width >= 8 && !by_lane, "{ty} {expression}: {:?}", code.remarks);
             for callee in call.captures_iter(&ir) {
                 assert!(is_wide.is_match(&callee[1]), "{ty} {expression} calls {}", &callee[1]);

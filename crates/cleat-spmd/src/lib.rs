@@ -20,7 +20,7 @@ use analysis::shapes::Premises;
 pub use options::{Options, Target};
 pub use transform::masks::widen_masks;
 use transform::private::{self, Storage};
-use transform::{barriers, ids, normalize, owned, prefetch, streams};
+use transform::{barriers, ids, normalize, owned, prefetch, records, streams};
 
 /// The most private memory that scalar code leaves on the stack.
 const MAX_STACK_BYTES: u64 = 256 << 10;
@@ -41,6 +41,8 @@ pub struct Outcome {
     pub dimension: usize,
     /// The width of the widest region.
     pub width: u32,
+    /// Whether some loops run for one work-item at a time.
+    pub has_scalar_loops: bool,
     pub scratch_fixed: u64,
     pub scratch_per_item: u64,
     pub remarks: Vec<Remark>,
@@ -85,13 +87,13 @@ pub fn emit(
         }
         normalize(machine, body);
         streams::unroll(module, machine, body, lanes);
-        // Accesses to neighbouring fields become one, which is then moved as a record.
         if packed_bits.is_none() {
-            machine.run_on(body, "load-store-vectorizer");
+            records::join_fields(module, machine, body);
         }
         private::erase_hints(body);
         normalize(machine, body);
         ids::restate(module, body, options);
+        prefetch::later_iterations(module, body, lanes);
         if let Some(size) = options.tile_size {
             prefetch::next_group(module, body, lanes, size);
         }
@@ -115,10 +117,13 @@ pub fn emit(
 
     let per_vector = (storage.per_lane * u64::from(width)).next_multiple_of(ALIGNMENT as u64);
     let shared = widen::Shared::new(options, packed_bits.is_some(), &mut remarks);
-    sweep::Sweep::new(b, tile, shared, body_plan.order(), per_vector, &regions).emit(&plans);
+    let mut sweep = sweep::Sweep::new(b, tile, shared, body_plan.order(), per_vector, &regions);
+    sweep.emit(&plans);
+    let has_scalar_loops = sweep.shared.has_serial_loops || plans.iter().any(Option::is_none);
     Outcome {
         dimension,
         width,
+        has_scalar_loops,
         scratch_fixed: per_vector + storage.per_item * sweep::PITCH_UNIT as u64,
         scratch_per_item: storage.per_item,
         remarks: remarks.0.into_iter().collect(),

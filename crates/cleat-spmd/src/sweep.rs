@@ -16,7 +16,7 @@ pub struct Sweep<'a, 's> {
     b: &'a Builder<'a>,
     tile: &'a Tile,
     regions: &'a Regions,
-    shared: Shared<'s>,
+    pub shared: Shared<'s>,
     /// The vectorized dimension, then the others from the inside out.
     order: [usize; 3],
     pitch: Value,

@@ -12,8 +12,8 @@ use super::Job;
 use super::body::{Body, Fact};
 use super::processor::Processor;
 
-/// Gives the code's description, without its object.
-pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_>) -> Code {
+/// Gives the code's description, without its object, and whether it has scalar loops.
+pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_>) -> (Code, bool) {
     let (b, context) = (&Builder::new(module), module.context());
     let params = [0, 0, 0, OWNED].map(|space| context.pointer(space));
     let name = format!("{ENTRY_PREFIX}{}", job.kernel.name);
@@ -71,7 +71,7 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
     };
     let outcome = cleat_spmd::emit(b, &processor.machine, body.function, &tile, &options);
     b.ret(None);
-    Code {
+    let code = Code {
         object: Vec::new(),
         scratch_fixed: local_bytes + outcome.scratch_fixed,
         scratch_per_item: outcome.scratch_per_item,
@@ -79,5 +79,6 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
         dimension: outcome.dimension as u8,
         width: outcome.width,
         remarks: outcome.remarks,
-    }
+    };
+    (code, outcome.has_scalar_loops)
 }

@@ -137,7 +137,7 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
     let optimizes = !module.has_flag(crate::flag::OPTIMIZATION_DISABLED);
     machine.run(module, if optimizes { SCALAR } else { TIDY });
 
-    let code = entry::emit(module, processor, &body, job);
+    let (code, has_scalar_loops) = entry::emit(module, processor, &body, job);
     machine.run(module, "globaldce");
     module.verify()?;
     let b = Builder::new(module);
@@ -146,7 +146,7 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
         processor.configure(function);
     }
     machine.run(module, if optimizes { AFTER_WIDENING } else { TIDY });
-    if optimizes && code.width == 1 && job.settings.width.is_none() {
+    if optimizes && has_scalar_loops && job.settings.width.is_none() {
         machine.run(module, WITHIN_ITEM);
     }
     if !processor.target.mask_registers {

@@ -5,7 +5,7 @@ mod loops;
 mod region;
 
 pub use body::{BodyPlan, choose_dimension, packed_bits, width_limit};
-pub use loops::is_better_serial;
+pub use loops::{is_better_serial, parts_by_data};
 pub use region::{RegionPlan, Version, plan_region};
 
 use crate::analysis::flow::{BlockId, Flow};

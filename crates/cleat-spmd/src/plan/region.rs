@@ -4,7 +4,7 @@ use cleat_llvm::{Function, Layout, Module, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use super::BodyPlan;
-use super::loops::parts_by_data;
+use super::loops::{is_bound_by_atomics, parts_by_data};
 use crate::analysis::flow::{BlockId, Flow};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::operation::{access, inputs};
@@ -66,7 +66,7 @@ impl RegionPlan {
     }
 }
 
-/// `None` if one work-item's own vectors fill the registers.
+/// `None` if one work-item's own vectors fill the registers, or if lanes would only take turns.
 pub fn plan_region(
     module: &Module<'_>,
     region: Function,
@@ -94,7 +94,9 @@ pub fn plan_region(
     let vectors =
         fast.as_ref().map_or(1, |fast| useful_vectors(module.layout(), fast, lanes)).min(room);
     let width = fit(lanes * vectors).min(body.limit);
-    if width == 1 {
+    if width == 1
+        || (options.width.is_none() && is_bound_by_atomics(&general.flow, &general.shapes))
+    {
         return None;
     }
     // A loop is as slow for one register as for several, so its last vector stays wide.

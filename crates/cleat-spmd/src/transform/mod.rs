@@ -7,6 +7,7 @@ pub mod masks;
 pub mod owned;
 pub mod prefetch;
 pub mod private;
+pub mod records;
 pub mod region;
 pub mod streams;
 

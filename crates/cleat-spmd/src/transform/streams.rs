@@ -8,6 +8,7 @@ use cleat_llvm::{Function, Machine, Module};
 use crate::analysis::flow::Flow;
 use crate::analysis::shapes::{Premises, Shapes};
 use crate::analysis::walks::walk;
+use crate::plan::{is_better_serial, parts_by_data};
 
 const MAX_BODY: usize = 48;
 const MAX_STEPS: u64 = 4;
@@ -16,8 +17,9 @@ pub fn unroll(module: &Module<'_>, machine: &Machine, body: Function, lanes: &Pr
     let (flow, layout) = (Flow::new(body), module.layout());
     let shapes = Shapes::new(layout, body, &flow, lanes);
     let mut any = false;
-    for (_, candidate) in flow.loops.iter().enumerate().filter(|&(id, _)| !shapes.is_divergent(id))
-    {
+    for (_, candidate) in flow.loops.iter().enumerate().filter(|&(id, _)| {
+        !parts_by_data(&flow, &shapes, id) && !is_better_serial(layout, &flow, &shapes, id)
+    }) {
         let blocks = candidate.blocks.iter().map(|&block| flow.blocks[block]);
         let instructions: Vec<_> = blocks.flat_map(|block| block.instructions()).collect();
         let step = instructions.iter().filter_map(|&inst| walk(layout, &flow, &shapes, inst)).min();

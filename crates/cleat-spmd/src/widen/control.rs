@@ -41,7 +41,9 @@ impl Widener<'_, '_> {
     fn emit_node(&mut self, node: Node, phi_pieces: &[Value]) {
         match node {
             Node::Block(block) => self.emit_block(block, phi_pieces),
-            Node::Loop(id) if crate::plan::is_better_serial(self.flow, self.shapes, id) => {
+            Node::Loop(id)
+                if crate::plan::is_better_serial(self.layout, self.flow, self.shapes, id) =>
+            {
                 self.emit_serial_loop(id)
             }
             Node::Loop(id) => self.emit_loop(id, phi_pieces),

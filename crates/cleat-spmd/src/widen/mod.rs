@@ -68,12 +68,20 @@ pub struct Shared<'a> {
     pub remarks: &'a mut Remarks,
     /// Whether any store went past the caches, and so needs a fence.
     pub has_streamed: bool,
+    pub has_serial_loops: bool,
     callees: FxHashMap<calls::Signature, Function>,
 }
 
 impl<'a> Shared<'a> {
     pub fn new(options: &'a Options, packs: bool, remarks: &'a mut Remarks) -> Shared<'a> {
-        Shared { options, packs, remarks, has_streamed: false, callees: FxHashMap::default() }
+        Shared {
+            options,
+            packs,
+            remarks,
+            has_streamed: false,
+            has_serial_loops: false,
+            callees: FxHashMap::default(),
+        }
     }
 }
 

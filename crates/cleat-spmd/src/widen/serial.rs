@@ -21,8 +21,10 @@ impl Widener<'_, '_> {
             flow.loops[id].exits.iter().map(|&exit| flow.blocks[exit]).collect();
         self.remark(
             blocks[0].terminator(),
-            "the loop mostly gathers, so work-items take turns at it",
+            "the loop would mostly gather, so work-items take turns at it",
         );
+
+        self.shared.has_serial_loops = true;
 
         let results: Vec<Value> = exits.iter().flat_map(|exit| exit.phis()).collect();
         let inside: Vec<Value> = blocks.iter().flat_map(|block| block.instructions()).collect();
