@@ -1,4 +1,4 @@
-// Exponential and hyperbolic functions, and erf.
+// Exponential and hyperbolic functions, and the error functions.
 //
 // Each splits its argument into n * log(2) + r, takes a polynomial of r, and scales that by 2^n.
 
@@ -78,6 +78,14 @@ BUILTIN T erf(T x) {
     return z < 1 ? small : COPYSIGN(large, x);
 }
 
+BUILTIN T erfc(T x) {
+    T a = AT_MOST(ABS(x), BY_PRECISION(11.0f, 28.0)), z = a * a;
+    T t = (a - 3) / (a + 3), slow_part = POLYNOMIAL(ERFC, t) / MAD(a, (T)2, (T)1);
+    // The exponential would magnify the square's rounding error.
+    T result = MAD(-product_error(a, a, z), slow_part, slow_part) * exp(-z);
+    return x == 0 ? 1 : x < 0 ? 2 - result : result;
+}
+
 #else
 
 PER_ELEMENT_X(exp)
@@ -88,5 +96,6 @@ PER_ELEMENT_X(sinh)
 PER_ELEMENT_X(cosh)
 PER_ELEMENT_X(tanh)
 PER_ELEMENT_X(erf)
+PER_ELEMENT_X(erfc)
 
 #endif

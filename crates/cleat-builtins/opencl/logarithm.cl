@@ -50,13 +50,13 @@ BUILTIN T log1p(T x) {
 
 BUILTIN T asinh(T x) {
     T a = ABS(x), z = a * a;
-    T result = log1p(a < LARGE ? a + z / (1 + SQRT(1 + z)) : a);
+    T result = log1p(a < LARGE ? a + z / (1 + SQRT(1 + z)) : a - 1);
     return COPYSIGN(a < LARGE ? result : result + (T)M_LN2, x);
 }
 
 BUILTIN T acosh(T x) {
     T t = x - 1;
-    T result = log1p(x < LARGE ? t + SQRT(MAD(t, t, 2 * t)) : x);
+    T result = log1p(x < LARGE ? t + SQRT(MAD(t, t, 2 * t)) : t);
     return x < 1 ? QUIET_NAN : x < LARGE ? result : result + (T)M_LN2;
 }
 

@@ -28,10 +28,16 @@ BUILTIN double tgamma(double x) {
 
 BUILTIN float tgamma(float x) { return tgamma((double)x); }
 
+BUILTIN double libclc_rootn(double x, int n);
+BUILTIN double rootn(double x, int n) { return libclc_rootn(x, n); }
+
+// libclc's own flushes results to zero near the least normal number.
+BUILTIN float rootn(float x, int n) { return rootn((double)x, n); }
+
 #define LGAMMA_R(space, ...) \
     BUILTIN T lgamma_r(T x, space int *sign) { \
         *sign = gamma_sign(x); \
-        return libclc_lgamma(x); \
+        return lgamma(x); \
     }
 
 #define TEMPLATE "special.cl"
@@ -40,14 +46,10 @@ BUILTIN float tgamma(float x) { return tgamma((double)x); }
 #elif WIDTH == 1
 
 BUILTIN T libclc_cbrt(T x);
-BUILTIN T libclc_erfc(T x);
 BUILTIN T libclc_lgamma(T x);
-BUILTIN T libclc_rootn(T x, int n);
 
 BUILTIN T cbrt(T x) { return libclc_cbrt(x); }
-BUILTIN T erfc(T x) { return libclc_erfc(x); }
-BUILTIN T lgamma(T x) { return libclc_lgamma(x); }
-BUILTIN T rootn(T x, int n) { return libclc_rootn(x, n); }
+BUILTIN T lgamma(T x) { return x == -INF ? INF : libclc_lgamma(x); }
 
 // Below zero, the sign changes at each pole.
 INLINE int gamma_sign(T x) {
@@ -60,7 +62,6 @@ EACH_WRITABLE_SPACE(LGAMMA_R)
 #else
 
 PER_ELEMENT_X(cbrt)
-PER_ELEMENT_X(erfc)
 PER_ELEMENT_X(lgamma)
 PER_ELEMENT_X(tgamma)
 PER_ELEMENT_XN(rootn)

@@ -156,6 +156,10 @@ def fits() -> Iterator[Fit]:
         meaning = "erf(1 + x) = 1 - 2^P(x)"
         return Fit("ERF_TAIL", meaning, lambda x: mp.log(erfc(x), 2), erfc, one, 0, high, degrees)
 
+    def scaled_erfc(t: Real) -> Real:
+        x = 3 * (1 + t) / (1 - t)
+        return mp.erfc(x) * mp.exp(x * x) * (1 + 2 * x)
+
     def inverse_gamma(x: Real) -> Real:
         return mp.rgamma(1 + x)
 
@@ -197,6 +201,9 @@ def fits() -> Iterator[Fit]:
     yield Fit("ERF", meaning, erf_ratio, one, erf_ratio, 0, 1, both(6, 11))
     yield erfc_fit(3, {"FLOAT": 6})
     yield erfc_fit(5, {"DOUBLE": 16})
+    meaning = "erfc(x) = e^(-x^2) P(t) / (1 + 2 x) with t = (x - 3) / (x + 3)"
+    yield Fit("ERFC", meaning, scaled_erfc, one, scaled_erfc, -1, 0.572, {"FLOAT": 9})
+    yield Fit("ERFC", meaning, scaled_erfc, one, scaled_erfc, -1, 0.807, {"DOUBLE": 22})
     yield Fit(
         "GAMMA",
         "1 / gamma(1 + x) = 1 + x P(x)",

@@ -180,6 +180,22 @@ TABLE double ERF_TAIL_DOUBLE[] = {
     0x1.bf313a545a753p-36,
 };
 
+// erfc(x) = e^(-x^2) P(t) / (1 + 2 x) with t = (x - 3) / (x + 3), on [-1, 0.572]; error 2^-24.0.
+TABLE float ERFC_FLOAT[] = {
+    0x1.40c524p+0f, -0x1.15c06ep-3f, -0x1.85a9f8p-5f, 0x1.098042p-3f, -0x1.e85202p-4f,
+    0x1.181706p-4f, -0x1.89416ap-6f, 0x1.1d5edep-9f, 0x1.1bfdb2p-9f, -0x1.8dbdbcp-13f,
+};
+
+// erfc(x) = e^(-x^2) P(t) / (1 + 2 x) with t = (x - 3) / (x + 3), on [-1, 0.807]; error 2^-53.4.
+TABLE double ERFC_DOUBLE[] = {
+    0x1.40c522d7e4987p+0, -0x1.15c084bb9e8dbp-3, -0x1.85a15c58aa4e7p-5, 0x1.098366a5b3c8cp-3,
+    -0x1.e88b803a4ab51p-4, 0x1.17ca28781afc5p-4, -0x1.8574c40b4788bp-6, 0x1.4b884df4d7295p-9,
+    0x1.ef1bdce107d5fp-10, -0x1.98db46b82b57dp-11, -0x1.b91244e1d8d22p-14, 0x1.0659652f5052fp-13,
+    0x1.4c1699d9ea26cp-18, -0x1.5126369049563p-16, -0x1.86f058618b7b2p-21, 0x1.d0ab06c9c685bp-19,
+    0x1.772f667e241ap-22, -0x1.438379595e168p-21, -0x1.1934206d504d1p-23, 0x1.835bd81beee1ep-24,
+    0x1.169d509e371bap-25, -0x1.12f9908005585p-27, -0x1.11d8ff87a39eep-28,
+};
+
 // 1 / gamma(1 + x) = 1 + x P(x), on [-0.5, 0.5]; error 2^-59.1.
 TABLE double GAMMA_DOUBLE[] = {
     0x1.2788cfc6fb619p-1, -0x1.4fcf4026afa2ep-1, -0x1.5815e8fa270c2p-5, 0x1.5512320b44008p-3,
