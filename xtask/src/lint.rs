@@ -18,7 +18,7 @@ enum Check {
 }
 
 pub fn run(sh: &Shell) -> Result<()> {
-    packages::install_for_build(sh, &[packages::OPENCL, packages::PYTHON])?;
+    packages::install_for_build(sh, &[packages::OPENCL, packages::MPFR, packages::PYTHON])?;
     let python = python::environment(sh, "lint", PYTHON_TOOLS)?;
     sh.change_dir(crate::root());
     crate::run_each(&[], |check| {

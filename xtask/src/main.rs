@@ -1,6 +1,7 @@
 //! The project's chores. Each command first installs whatever it needs.
 
 mod bench;
+mod builtins;
 mod cases;
 mod clients;
 mod demo;
@@ -52,6 +53,12 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
+    /// Check the built-in functions, as widely as you like
+    Builtins {
+        /// For tests/builtins, such as a case's name, --samples N, --all-sizes or --errors
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
     /// Run all of Piglit's OpenCL tests
     Piglit {
         /// For tests/piglit/run.py, such as -t REGEX or --logs DIR
@@ -78,6 +85,7 @@ fn main() -> Result<()> {
         Task::Bench { no_peers, options } => bench::run(sh, !no_peers, &options),
         Task::Scaling => bench::scaling(sh),
         Task::Fuzz { options } => fuzz::run(sh, &options),
+        Task::Builtins { options } => builtins::run(sh, &options),
         Task::Piglit { options } => piglit::run(sh, &options),
         Task::Clients { names, options } => clients::run(sh, &names, &options),
     }

@@ -22,6 +22,9 @@ const BUILD: &[&str] = &["g++", "libzstd-dev", "libxml2-dev", "zlib1g-dev", "lib
 /// To build and run a host program.
 pub const OPENCL: &[&str] = &["ocl-icd-opencl-dev", "ocl-icd-libopencl1", "opencl-c-headers"];
 
+/// The reference for math functions.
+pub const MPFR: &[&str] = &["libgmp-dev", "libmpfr-dev"];
+
 pub const PYTHON: &[&str] = &["python3", "python3-venv"];
 
 const OWN_LLVM: &str = "Cleat needs LLVM, Clang, lld and libclc 22, with their headers and static \

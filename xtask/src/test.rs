@@ -4,7 +4,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::driver::{Driver, cargo};
-use crate::{cases, demo, fuzz, packages, piglit, tester};
+use crate::{builtins, cases, demo, fuzz, packages, piglit, tester};
 
 /// Of Piglit's tests that run kernels, one in this many.
 const PIGLIT_SAMPLE: &str = "8";
@@ -15,6 +15,8 @@ pub enum Part {
     Cargo,
     /// The kernels in tests/cases, at several widths
     Cases,
+    /// Built-in functions against MPFR and other references
+    Builtins,
     /// Every API call with right and wrong arguments, and random sequences of them
     Api,
     /// A seeded batch of random kernels
@@ -31,12 +33,16 @@ pub enum Part {
 
 pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
     // The stress suite makes a locale with a decimal comma.
-    let driver = Driver::build(sh, &[packages::OPENCL, piglit::PACKAGES, &["locales", "clinfo"]])?;
+    let driver = Driver::build(
+        sh,
+        &[packages::OPENCL, packages::MPFR, piglit::PACKAGES, &["locales", "clinfo"]],
+    )?;
     crate::run_each(parts, |part| match part {
         Part::Cargo => {
             Ok(cargo(sh, "test").args(["--release", "--workspace", "--no-fail-fast"]).run()?)
         }
         Part::Cases => cases::run(sh, &driver),
+        Part::Builtins => builtins::run_on(sh, &driver, &[]),
         Part::Api => run_suite(sh, &driver, "tests/api/run"),
         Part::Fuzz => fuzz::run_on(sh, &driver, &["--count=300".into(), "--no-reduce".into()]),
         Part::Stress => run_suite(sh, &driver, "tests/stress/run"),

@@ -2,7 +2,7 @@
 
 #include "builtins.h"
 
-// The object `p`, without the `volatile` that would stop work-items' operations from being combined.
+// The object `p`, without the `volatile` that would keep work-items' operations apart.
 #define RAW(space, type) (space type *)p
 
 // The older functions promise no ordering. Exchanges get some even so, as kernels lock with them.

@@ -19,18 +19,18 @@ INLINE T reduce(T x, private T *carried_n) {
 INLINE T exp_near_zero(T r) { return MAD(MAD(POLYNOMIAL(EXP, r), r, (T)1), r, (T)1); }
 
 BUILTIN T exp(T x) {
-    T n, r = reduce(limit(x, BY_PRECISION(-105.0f, -746.0), BY_PRECISION(89.0f, 710.0)), &n);
+    T n, r = reduce(limit(x, BY_PRECISION(-176.0f, -1418.0), BY_PRECISION(89.0f, 710.0)), &n);
     return scale(exp_near_zero(r), n);
 }
 
 BUILTIN T exp2(T x) {
-    x = limit(x, (T)-(BIAS + FRACTION_BITS + 1), (T)(BIAS + 1));
+    x = limit(x, (T)(-2 * BIAS), (T)(BIAS + 1));
     T n = x + EXPONENT_ROUNDER, r = x - (n - EXPONENT_ROUNDER);
     return scale(MAD(POLYNOMIAL(EXP2, r), r, (T)1), n);
 }
 
 BUILTIN T exp10(T x) {
-    x = limit(x, BY_PRECISION(-46.0f, -324.0), BY_PRECISION(39.0f, 309.0));
+    x = limit(x, BY_PRECISION(-76.4f, -615.9), BY_PRECISION(39.0f, 309.0));
     T carried_n = MAD(x, (T)(M_LN10 / M_LN2), EXPONENT_ROUNDER), n = carried_n - EXPONENT_ROUNDER;
     T r = MAD(n, -LOW(LOG10_2), MAD(n, -HIGH(LOG10_2), x));
     return scale(MAD(POLYNOMIAL(EXP10, r), r, (T)1), carried_n);

@@ -38,7 +38,7 @@ BUILTIN S dot(T x, T y) {
 
 INLINE bool needs_scaling(T x) {
     S square = dot(x, x);
-    return !__cleat_relaxed_math() & ((square < SMALL_SQUARE) | (square == INF));
+    return (square < SMALL_SQUARE) | (square == INF);
 }
 
 INLINE S scaling(T x) { return dot(x, x) < 1 ? GROW : SHRINK; }

@@ -7,6 +7,9 @@
 // gives NaN. The logarithm needs more precision than the result has, as `y` magnifies its error.
 
 INLINE float power(float x, double y) {
+    if (__cleat_relaxed_math())
+        return exp2((float)y * log2(x));
+
     double e, f = split_near_one((double)x, 0.0, &e);
     double t = y * MAD(f, EVALUATE(POW_LOG2_DOUBLE, f), e + logarithm_or_limit(x, 0.0f));
     t = limit(t, -200.0, 200.0);
@@ -42,7 +45,7 @@ INLINE double power(double x, double y) {
     double log_low, log = logarithm_or_limit(x, long_log(x, &log_low));
     double t = y * log, t_low = MAD(y, log_low, product_error(y, log, t));
     t_low = ABS(t) < 750 ? t_low : 0;
-    t = limit(t, -750.0, 750.0);
+    t = limit(t, -1418.0, 750.0);
 
     double rounder = 0x1.8p52 + 2 * 1023, carried_n = MAD(t, M_LOG2E, rounder);
     double n = carried_n - rounder;

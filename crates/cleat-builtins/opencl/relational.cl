@@ -11,7 +11,7 @@ BUILTIN T bitselect(T a, T b, T mask) {
     return AS(T, (U)((AS(U, a) & ~AS(U, mask)) | (AS(U, b) & AS(U, mask))));
 }
 
-// The operator has the same rule: a scalar is tested against zero, a vector's element by its top bit.
+// The operator too tests a scalar against zero, and a vector's element by its top bit.
 BUILTIN T select(T a, T b, I condition) { return condition ? b : a; }
 BUILTIN T select(T a, T b, U condition) { return AS(I, condition) ? b : a; }
 

@@ -20,7 +20,7 @@
 
 #elif WIDTH == 1
 
-// Returns a positive finite number's mantissa as an integer, and the exponent field that goes with it.
+// Returns a positive finite number's mantissa as an integer, and its exponent field.
 INLINE ulong integer_mantissa(T x, private int *field) {
     *field = max((int)(TO_BITS(x) >> FRACTION_BITS), 1);
     return TO_BITS(x) - ((U)(*field - 1) << FRACTION_BITS);

@@ -49,7 +49,11 @@ BUILTIN T libclc_cbrt(T x);
 BUILTIN T libclc_lgamma(T x);
 
 BUILTIN T cbrt(T x) { return libclc_cbrt(x); }
-BUILTIN T lgamma(T x) { return x == -INF ? INF : libclc_lgamma(x); }
+
+// libclc's own overflows on tiny negative numbers, and keeps the sign of infinity.
+BUILTIN T lgamma(T x) {
+    return ABS(x) < (T)0x1p-56 ? -log(ABS(x)) : x == -INF ? INF : libclc_lgamma(x);
+}
 
 // Below zero, the sign changes at each pole.
 INLINE int gamma_sign(T x) {

@@ -22,7 +22,7 @@ RARE double2 __cleat_reduce_huge_angle(double x) {
     ulong carried = mul_hi(mantissa, third), low = mantissa * second + carried;
     ulong high = mantissa * first + mul_hi(mantissa, second) + (low < carried);
 
-    // The product has two integer bits. Read as signed, its fraction is measured from the nearest n.
+    // The product has two integer bits. Read as signed, its fraction counts from the nearest n.
     int n = (high + (1UL << 61)) >> 62;
     double a = ((long)(high << 2) >> 22) * 0x1p-42;
     double b = (long)((high & 0xfffff) << 22 | low >> 42) * 0x1p-84;

@@ -18,7 +18,7 @@ PRECISION = {"FLOAT": 24, "DOUBLE": 53}
 
 @dataclass
 class Fit:
-    """A polynomial P for which `scale * P` is to be added to a value, in a result of about `size`."""
+    """A polynomial P near `target`, whose error counts `scale / size` times in the result."""
 
     name: str
     meaning: str
@@ -76,7 +76,9 @@ def polynomial(fit: Fit, precision: str) -> str:
     found = [rounded(c, PRECISION[precision]) for c in found]
 
     error = max(w * abs(mp.polyval(found[::-1], x) - value) for x, value, w in points)
-    comment = f"{fit.meaning}, on [{fit.low:g}, {fit.high:g}]; error 2^{float(mp.log(error, 2)):.1f}"
+    comment = (
+        f"{fit.meaning}, on [{fit.low:g}, {fit.high:g}]; error 2^{float(mp.log(error, 2)):.1f}"
+    )
     return array(fit.name, precision, found, comment)
 
 
@@ -97,7 +99,9 @@ def array(name: str, precision: str, values: list[Real], comment: str) -> str:
 
 
 def table(declaration: str, literals: list[str], comment: str) -> str:
-    body = textwrap.indent(textwrap.fill(", ".join(literals) + ",", 96, break_on_hyphens=False), "    ")
+    body = textwrap.indent(
+        textwrap.fill(", ".join(literals) + ",", 96, break_on_hyphens=False), "    "
+    )
     return f"// {comment}.\nTABLE {declaration}[] = {{\n{body}\n}};\n"
 
 
@@ -120,7 +124,14 @@ def fits() -> Iterator[Fit]:
     def power_fit(name: str, base: int, limit: float, degrees: dict[str, int]) -> Fit:
         meaning = f"{base}^x = 1 + x P(x)"
         return Fit(
-            name, meaning, lambda x: (base**x - 1) / x, same, lambda x: base**x, -limit, limit, degrees
+            name,
+            meaning,
+            lambda x: (base**x - 1) / x,
+            same,
+            lambda x: base**x,
+            -limit,
+            limit,
+            degrees,
         )
 
     def odd_fit(name: str, f: Function, high: float, degrees: dict[str, int]) -> Fit:

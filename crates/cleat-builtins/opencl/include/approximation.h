@@ -59,14 +59,16 @@ INLINE T flip_sign(T x, U flip) { return FROM_BITS(TO_BITS(x) ^ (flip & SIGN_BIT
 INLINE T split_near_one(T x, T scaled, private T *exponent) {
     U root = TO_BITS((T)M_SQRT1_2);
     U shifted = TO_BITS(x) + (TO_BITS((T)1) - root);
-    *exponent = FROM_BITS(TO_BITS(INTEGRAL) | shifted >> FRACTION_BITS) - (INTEGRAL + BIAS + scaled);
+    T field_and_integral = FROM_BITS(TO_BITS(INTEGRAL) | shifted >> FRACTION_BITS);
+    *exponent = field_and_integral - (INTEGRAL + BIAS + scaled);
     return FROM_BITS((shifted & FRACTION_MASK) + root) - 1;
 }
 
 // The same for any positive finite number.
 INLINE T split_any_near_one(T x, private T *exponent) {
     bool is_subnormal = x < MIN_NORMAL;
-    return split_near_one(is_subnormal ? x * INTEGRAL : x, is_subnormal ? (T)FRACTION_BITS : 0, exponent);
+    x = is_subnormal ? x * INTEGRAL : x;
+    return split_near_one(x, is_subnormal ? (T)FRACTION_BITS : 0, exponent);
 }
 
 // `result` where `x` is positive and finite, and otherwise what every logarithm of `x` is.
@@ -79,7 +81,8 @@ INLINE T logarithm_or_limit(T x, T result) {
 // bits are the two exponent fields that make up 2^n.
 #define EXPONENT_ROUNDER (ROUNDER + 2 * BIAS)
 
-// `x * 2^n`, in two steps so that it overflows and underflows as it should.
+// `x * 2^n`, in two steps so that it overflows and underflows as it should. Callers stop n at
+// -2 * BIAS, where the factors are 0, since a product that underflows is slow on some processors.
 INLINE T scale(T x, T carried_n) {
     U first = TO_BITS(carried_n) >> 1 << FRACTION_BITS;
     U second = (TO_BITS(carried_n) << FRACTION_BITS) - first;
