@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn too_much_scratch_is_an_error() {
-        assert!(enter(usize::MAX - 5, |_| unreachable!()).is_err());
+        assert!(enter(usize::MAX - 5, false, |_| unreachable!()).is_err());
     }
 
     #[test]

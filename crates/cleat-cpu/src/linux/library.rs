@@ -14,7 +14,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// `memfd_create` refuses longer names.
 const MAX_NAME_BYTES: usize = 200;
 
-pub struct Library(NonNull<c_void>);
+pub struct Library {
+    handle: NonNull<c_void>,
+    /// A debugger reads parts of the object when it needs them, so its path must stay valid.
+    for_debugger: Option<[File; 2]>,
+}
 
 // SAFETY: The loader's functions take a handle from any thread.
 unsafe impl Send for Library {}
@@ -50,26 +54,30 @@ impl Library {
         let mut file = unsafe { File::from_raw_fd(descriptor) };
         file.write_all(object)?;
 
-        // A debugger opens this path too, so it cannot say "self". The loader takes equal paths for
-        // one library, and descriptors are reused, so the serial number is spelled in "./" and "/".
+        // A debugger opens this path too, so it cannot say "self". It passes through a folder's
+        // descriptor, so that once the numbers are reused it leads nowhere, not to a host's pipe.
+        let descriptors = Path::new("/proc").join(fs::read_link("/proc/thread-self")?).join("fd");
+        let folder = File::open(&descriptors)?;
+        // The loader takes equal paths for one library, so the serial number is spelled in each.
         let spelling: String =
             format!("{serial:b}").chars().map(|bit| if bit == '1' { "./" } else { "/" }).collect();
-        let thread = fs::read_link("/proc/thread-self")?;
-        let path = format!("/proc/{}/fd/{spelling}{}", thread.display(), file.as_raw_fd());
-        Self::open(Path::new(&path))
+        let tail = format!("{}/{spelling}{}", folder.as_raw_fd(), file.as_raw_fd());
+        let mut library = Self::open(&descriptors.join(tail))?;
+        library.for_debugger = is_traced().then_some([folder, file]);
+        Ok(library)
     }
 
     fn open(path: &Path) -> io::Result<Self> {
         let path = CString::new(path.as_os_str().as_bytes())?;
         // SAFETY: The path is a C string, and Cleat's objects run no code when loaded.
         let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) };
-        NonNull::new(handle).map(Self).ok_or_else(loader_error)
+        Ok(Self { handle: NonNull::new(handle).ok_or_else(loader_error)?, for_debugger: None })
     }
 
     pub fn symbol(&self, name: &str) -> io::Result<NonNull<c_void>> {
         let name = CString::new(name)?;
         // SAFETY: The handle is open and the name is a C string.
-        NonNull::new(unsafe { libc::dlsym(self.0.as_ptr(), name.as_ptr()) })
+        NonNull::new(unsafe { libc::dlsym(self.handle.as_ptr(), name.as_ptr()) })
             .ok_or_else(loader_error)
     }
 }
@@ -77,8 +85,12 @@ impl Library {
 impl Drop for Library {
     fn drop(&mut self) {
         // SAFETY: The handle is open, and is closed only here.
-        unsafe { libc::dlclose(self.0.as_ptr()) };
+        unsafe { libc::dlclose(self.handle.as_ptr()) };
     }
+}
+
+fn is_traced() -> bool {
+    fs::read_to_string("/proc/self/status").is_ok_and(|status| !status.contains("TracerPid:\t0\n"))
 }
 
 fn loader_error() -> io::Error {
