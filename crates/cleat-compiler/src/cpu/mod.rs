@@ -19,7 +19,10 @@ use processor::Processor;
 pub use queries::provides;
 
 /// Tidies each function, so that inlining copies little and its sizes are near the truth.
-const BEFORE_INLINING: &str = "function(sroa,early-cse,simplifycfg)";
+///
+/// Local variables are still globals here, which LLVM would load ahead of their conditions. Such a
+/// load can race, and all work-items are taken to agree on what they load from one address.
+const BEFORE_INLINING: &str = "function(sroa,early-cse,simplifycfg<no-speculate-blocks>)";
 
 /// Optimizes one work-item's code. Stock vectorizers, jump threading and unrolling by a run-time
 /// count are left out, since they would only make divergent flow more tangled.
