@@ -35,6 +35,8 @@ pub struct Buffer {
 pub enum Arg {
     /// An index into the buffers.
     Buffer(usize),
+    /// A buffer of this size that the kernel ignores, and that makes the launch count as large.
+    Ballast(usize),
     Local(usize),
     Value(Vec<u8>),
 }

@@ -24,11 +24,14 @@ use tally::Tally;
 
 /// Each kernel runs at one of these, by its seed. `None` leaves the choice to the compiler.
 const WIDTHS: [Option<u32>; 11] =
-    [None, Some(2), None, Some(4), None, Some(16), None, Some(4), None, Some(64), Some(2)];
+    [None, Some(2), None, Some(4), None, Some(16), None, Some(64), None, Some(16), None];
 
 /// One kernel in this many is compiled for the oldest processor.
 const BASELINE_SHARE: u64 = 5;
 const BASELINE: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "generic" };
+
+/// Of the kernels at the default width, one in this many is compiled for its integer arguments.
+const SPECIALIZED_SHARE: u64 = 6;
 
 /// Compares random kernels with their unoptimized width-1 builds, on the first OpenCL device.
 #[derive(Parser)]
@@ -90,7 +93,8 @@ fn main() -> Result<()> {
 
 fn setup_for(seed: u64) -> Setup {
     let processor = (seed % BASELINE_SHARE == 0).then(|| BASELINE.into());
-    Setup::Cleat { width: WIDTHS[seed as usize % WIDTHS.len()], processor }
+    let width = WIDTHS[seed as usize % WIDTHS.len()];
+    Setup::Cleat { width, processor, specializes: width.is_none() && seed % SPECIALIZED_SHARE == 0 }
 }
 
 fn try_seed(

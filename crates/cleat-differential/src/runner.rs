@@ -88,10 +88,15 @@ fn launch_once(
         buffers.push(unsafe { Buffer::<u8>::create(context, CL_MEM_USE_HOST_PTR, len, host) }?);
     }
     for (index, arg) in (0..).zip(&job.args) {
-        // SAFETY: Each value comes with its own size.
+        // SAFETY: Each value comes with its own size, and ballast has no host memory.
         unsafe {
             match arg {
                 Arg::Buffer(number) => kernel.set_arg(index, &buffers[*number].get())?,
+                Arg::Ballast(size) => {
+                    let ballast = Buffer::<u8>::create(context, 0, *size, ptr::null_mut())?;
+                    kernel.set_arg(index, &ballast.get())?;
+                    buffers.push(ballast);
+                }
                 Arg::Local(size) => kernel.set_arg_local_buffer(index, *size)?,
                 Arg::Value(bytes) => {
                     set_kernel_arg(kernel.get(), index, bytes.len(), bytes.as_ptr().cast())

@@ -18,6 +18,8 @@ pub enum Setup {
     Cleat {
         width: Option<u32>,
         processor: Option<String>,
+        /// Whether integer arguments become constants.
+        specializes: bool,
     },
     /// Another driver, by what `OCL_ICD_VENDORS` must be for it.
     Peer(PathBuf),
@@ -30,14 +32,16 @@ impl Setup {
             Setup::Cleat { processor, .. } => processor.clone(),
             Setup::Peer(_) => None,
         };
-        Setup::Cleat { width: Some(1), processor }
+        Setup::Cleat { width: Some(1), processor, specializes: false }
     }
 
     fn variables(&self) -> Vec<(&'static str, String)> {
         match self {
-            Setup::Cleat { width, processor } => {
+            Setup::Cleat { width, processor, specializes } => {
                 let width = width.map(|width| ("CLEAT_WIDTH", width.to_string()));
-                width.into_iter().chain(processor.clone().map(|name| ("CLEAT_CPU", name))).collect()
+                let processor = processor.clone().map(|name| ("CLEAT_CPU", name));
+                let constants = specializes.then(|| ("CLEAT_SPECIALIZE", "always".into()));
+                [width, processor, constants].into_iter().flatten().collect()
             }
             Setup::Peer(vendors) => vec![("OCL_ICD_VENDORS", vendors.display().to_string())],
         }
@@ -118,6 +122,7 @@ impl Runner {
             .arg("--serve")
             .env_remove("CLEAT_WIDTH")
             .env_remove("CLEAT_CPU")
+            .env("CLEAT_SPECIALIZE", "never")
             .envs([("CLEAT_STRICT", "1"), ("CLEAT_LOG", "warn"), ("CLEAT_CACHE_MEGABYTES", "0")])
             .envs([("CLEAT_DUMP", inside("dump")), ("POCL_CACHE_DIR", inside("pocl"))])
             .envs(setup.variables())

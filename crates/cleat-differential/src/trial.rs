@@ -74,6 +74,7 @@ pub fn describe(heading: &str, case: &Case, marked: &str) -> String {
                 let count = buffer.data.len() / buffer.element.layout().0;
                 writeln!(comment, "argument {number}: {} {}[{count}]", buffer.element, buffer.name)
             }
+            Arg::Ballast(bytes) => writeln!(comment, "argument {number}: {bytes} unused bytes"),
             Arg::Local(bytes) => writeln!(comment, "argument {number}: {bytes} local bytes"),
             Arg::Value(bytes) => writeln!(comment, "argument {number}: {bytes:02x?}"),
         };

@@ -31,7 +31,8 @@ pub fn run(path: &Path, device: &Device, is_strict: bool) -> Verdict {
 impl TestFile {
     fn read(path: &Path) -> Result<Self> {
         let bytes = fs::read(path)?;
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("program_test")) {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("program_test"))
+        {
             Self::from_description(&bytes)
         } else {
             Self::from_source(&bytes)

@@ -29,6 +29,9 @@ use range::Group;
 /// How deep statements nest.
 const MAX_DEPTH: usize = 4;
 
+/// With a buffer of this size, outputs are written past the caches.
+const BEYOND_CACHES: usize = 32 << 20;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Spread {
     /// The same in all the items of a group, for as long as it is together.
@@ -188,11 +191,19 @@ impl Generator {
             body += &self.checksum(&item);
         }
 
+        let attribute = match launch.local.as_ref().filter(|_| warm_ups.is_empty()) {
+            Some(local) if self.dice.percent(8) => {
+                let [x, y, z] = [0, 1, 2].map(|d| local.get(d).unwrap_or(&1));
+                optional(format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))\n"))
+            }
+            _ => String::new(),
+        };
         let (params, args): (Vec<_>, _) = self.params.into_iter().unzip();
         let prelude: String = self.prelude.take().into_iter().map(optional).collect();
         let (definitions, params) = (self.definitions, params.join(", "));
-        let marked =
-            format!("{prelude}{definitions}kernel void {KERNEL_NAME}({params}) {{\n{body}}}\n");
+        let marked = format!(
+            "{prelude}{definitions}{attribute}kernel void {KERNEL_NAME}({params}) {{\n{body}}}\n"
+        );
         Case { marked, launch, warm_ups, buffers: self.buffers, args, uses_floats }
     }
 
@@ -205,6 +216,9 @@ impl Generator {
         (0..self.dice.between(1, 2)).for_each(|_| self.declare_input(items));
         (0..self.dice.between(1, 2)).for_each(|_| self.declare_output(item));
         self.declare_argument();
+        if self.dice.percent(12) {
+            self.params.push(("global char *ballast".into(), Arg::Ballast(BEYOND_CACHES)));
+        }
         if let Some(ty) = self.counters {
             let element = Element::Value(ty);
             self.buffer(&Array::new(

@@ -46,10 +46,14 @@ impl Generator {
                     let chosen = this.dice.pick(&[0, 0, item.most / 2, item.most]);
                     this.scope.arrays[number].access = Access::Private;
                     this.scope.together = false;
-                    let store = optional(this.store_to(&this.scope.arrays[number]));
+                    let own = this.scope.arrays[number].clone();
+                    let read = this.read_into_variable(&own);
+                    let write = optional(this.store_to(&own)) + &this.statements(1);
+                    let factor = this.parameter(2);
+                    // Two tests that the compiler cannot merge, so that it may move the read.
                     return format!(
-                        "if ({item} == {chosen}) {{\n{store}{}}}\n",
-                        this.statements(1)
+                        "if ({item} == {chosen}) {{\n{read}}}\n\
+                         if ({item} * {factor} + {item} == {chosen} * {factor} + {chosen}) {{\n{write}}}\n"
                     );
                 }
                 (3..6, &Element::Value(ty @ (INT | UINT))) => {
@@ -71,10 +75,13 @@ impl Generator {
             };
             optional(first) + &this.statements(this.dice.below(3))
         });
-        let read = self.some_variable(Spread::Varying).map_or(String::new(), |it| {
-            optional(format!("{} = {};\n", it.name, self.load_from(&array, it.ty, Spread::Varying)))
-        });
-        Some(format!("{barrier}{body}{barrier}{read}"))
+        Some(format!("{barrier}{body}{barrier}{}", self.read_into_variable(&array)))
+    }
+
+    fn read_into_variable(&self, array: &Array) -> String {
+        self.some_variable(Spread::Varying).map_or(String::new(), |it| {
+            optional(format!("{} = {};\n", it.name, self.load_from(array, it.ty, Spread::Varying)))
+        })
     }
 
     /// An atomic whose outcome does not depend on the order of work-items.
