@@ -53,6 +53,18 @@ pub struct Flow {
 
 impl Flow {
     pub fn new(function: Function) -> Flow {
+        let mut flow = Flow::of_edges(function);
+        assert!(flow.find_loops(), "the control flow is irreducible");
+        flow.link_nodes();
+        flow
+    }
+
+    /// Whether every cycle has one entrance.
+    pub fn is_reducible(function: Function) -> bool {
+        Flow::of_edges(function).find_loops()
+    }
+
+    fn of_edges(function: Function) -> Flow {
         let blocks = reverse_post_order(function);
         let ids: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
         let successors: Vec<Vec<_>> = blocks
@@ -65,10 +77,7 @@ impl Flow {
         }
         let loop_of = vec![None; blocks.len()];
         let (loops, links) = (Vec::new(), Vec::new());
-        let mut flow = Flow { blocks, successors, predecessors, loops, loop_of, ids, links };
-        flow.find_loops();
-        flow.link_nodes();
-        flow
+        Flow { blocks, successors, predecessors, loops, loop_of, ids, links }
     }
 
     pub fn id(&self, block: Block) -> BlockId {
@@ -123,7 +132,8 @@ impl Flow {
         }
     }
 
-    fn find_loops(&mut self) {
+    /// Returns false, with the job half done, if the flow is irreducible.
+    fn find_loops(&mut self) -> bool {
         for header in 0..self.blocks.len() {
             let latches = self.predecessors[header].iter().filter(|&&from| from >= header);
             let mut work: Vec<BlockId> = latches.copied().collect();
@@ -134,7 +144,9 @@ impl Flow {
             let parent = self.loop_of[header].replace(id);
             let mut blocks = vec![header];
             while let Some(block) = work.pop() {
-                assert!(block >= header, "the control flow is irreducible");
+                if block < header {
+                    return false;
+                }
                 if self.loop_of[block].replace(id) != Some(id) {
                     blocks.push(block);
                     work.extend(&self.predecessors[block]);
@@ -148,6 +160,7 @@ impl Flow {
             exits.dedup();
             self.loops.push(Loop { header, parent, blocks, exits });
         }
+        true
     }
 
     /// The node of the graph `level` that an edge to `block` enters, unless the edge leaves it.

@@ -13,13 +13,17 @@ pub mod streams;
 
 use cleat_llvm::{Function, Machine};
 
+use crate::analysis::flow::Flow;
+
 /// Gives a function the form that the analyses need: two-way branches, one return, reducible loops
 /// with a preheader, one latch and exits of their own, and a phi for each value that leaves a loop.
 pub fn normalize(machine: &Machine, function: Function) {
-    machine.run_on(
-        function,
-        "lower-switch,unreachableblockelim,mergereturn,fix-irreducible,loop-simplify,lcssa",
-    );
+    machine.run_on(function, "lower-switch,unreachableblockelim,mergereturn");
+    if !Flow::is_reducible(function) {
+        // LLVM 22's pass loses the inputs of phis in nested cycles, so it is shown none.
+        machine.run_on(function, "reg2mem,fix-irreducible,mem2reg");
+    }
+    machine.run_on(function, "loop-simplify,lcssa");
 }
 
 /// Splits operations on vector types, so that each element has a shape of its own.
