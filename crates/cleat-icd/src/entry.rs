@@ -137,7 +137,9 @@ macro_rules! entries {
                 Call: Fn($First, $($Arg),*) -> Result + Copy,
             {
                 // SAFETY: these are the arguments of the call.
-                let call = || unsafe { function::<Call>()($First::wrap($first), $($Arg::wrap($arg)),*) };
+                let call = || unsafe {
+                    function::<Call>()($First::wrap($first), $($Arg::wrap($arg)),*)
+                };
                 code_of::<Call, $First>(contained(call), $first)
             }
 
@@ -156,7 +158,9 @@ macro_rules! entries {
                 Call: Fn($First, $($Arg),*) -> Result<Value> + Copy,
             {
                 // SAFETY: these are the arguments of the call.
-                let call = || unsafe { function::<Call>()($First::wrap($first), $($Arg::wrap($arg)),*) };
+                let call = || unsafe {
+                    function::<Call>()($First::wrap($first), $($Arg::wrap($arg)),*)
+                };
                 let (made, outcome) = contained(|| call().map(Made::split))
                     .unwrap_or_else(|error| (std::ptr::null_mut(), Err(error)));
                 // SAFETY: as above.

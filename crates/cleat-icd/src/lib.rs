@@ -1,7 +1,7 @@
 //! `libcleat.so`: OpenCL's C interface, as the ICD loader calls it.
 //!
-//! The functions in [`api`] decode their arguments, and leave the rules to `cleat-runtime`. They are
-//! safe Rust: [`entry`] wraps each C pointer in a type from [`pointer`] or [`handle`], contains
+//! The functions in [`api`] decode their arguments, and leave the rules to `cleat-runtime`. They
+//! are safe Rust: [`entry`] wraps each C pointer in a type from [`pointer`] or [`handle`], contains
 //! panics, reports the reason for an error and returns its code.
 
 #![allow(non_snake_case, clippy::too_many_arguments, reason = "OpenCL sets the signatures")]

@@ -1,7 +1,7 @@
 //! Pointers from the host.
 //!
-//! Only [`crate::entry`] makes these, from the arguments of a call. OpenCL has the host promise that
-//! each is null or valid for the length that the other arguments give, and the methods rest on that.
+//! Only an entry point makes these, from the arguments of its call. OpenCL has the host promise
+//! that each is null or valid for the length that the other arguments give. The methods rest on it.
 
 use std::ffi::{CStr, c_char, c_void};
 

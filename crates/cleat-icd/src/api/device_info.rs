@@ -12,7 +12,7 @@ use crate::answer::{Answer, Versioned, version};
 /// What kernels are sure to be able to take. Programs size their own arrays by it.
 const PARAMETER_BYTES: usize = 4096;
 const POINTER_PARAMETERS: u32 = (PARAMETER_BYTES / size_of::<usize>()) as u32;
-/// Programs that see more put more in `constant` memory, or allocate that much for it.
+/// Larger buffers work too. Programs allocate what they are told, so the figure is modest.
 const CONSTANT_BUFFER_BYTES: u64 = 16 << 20;
 
 pub fn clGetDeviceInfo(

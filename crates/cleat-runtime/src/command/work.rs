@@ -50,7 +50,7 @@ impl Work {
     pub fn run(&mut self, device: &dyn Device) -> Result {
         match &mut self.action {
             Action::Nothing => {}
-            // SAFETY: each area was checked against memory that is held, or that the host vouches for.
+            // SAFETY: each area lies in memory that is held, or that the host vouches for.
             Action::Copy { from, to } => unsafe { copy(device, from, to) },
             Action::Fill { area, pattern } => {
                 for (to, len) in area.runs(area.contiguity()) {

@@ -46,7 +46,8 @@ impl Flags {
         ensure!(
             given == needed,
             CL_INVALID_HOST_PTR,
-            "host_ptr is {pointer}, and flags {:#x} {verb} CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR",
+            "host_ptr is {pointer}, and flags {:#x} {verb} CL_MEM_USE_HOST_PTR or \
+             CL_MEM_COPY_HOST_PTR",
             self.0
         );
         Ok(())
