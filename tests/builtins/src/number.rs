@@ -71,7 +71,10 @@ impl Type {
     }
 
     pub fn round(self, value: &Float, mode: Round) -> Number {
-        let nearest = self.real(if self == FLOAT { value.to_f32().into() } else { value.to_f64() });
+        // `to_f32` rounds twice for subnormal numbers. A double that is rounded to odd is safe.
+        let truncated = value.to_f64_round(Round::Zero);
+        let odd = f64::from_bits(truncated.to_bits() | u64::from(*value != truncated));
+        let nearest = self.real(if self == FLOAT { odd } else { value.to_f64() });
         let is_away_from_zero = match mode {
             Round::Nearest => return nearest,
             Round::Up => value.is_sign_positive(),
