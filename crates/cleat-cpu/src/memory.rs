@@ -35,7 +35,8 @@ pub fn allocate(size: usize) -> io::Result<Box<dyn Allocation>> {
         let mapping = Mapping::huge(padded.saturating_add(stagger))?;
         return Ok(Box::new(Large { mapping, offset: stagger + PADDING }));
     }
-    let layout = Layout::from_size_align(padded, MEMORY_ALIGNMENT).map_err(io::Error::other)?;
+    // Aligned by hand: glibc cannot fit an aligned block into the hole that its like has left.
+    let layout = Layout::array::<u8>(padded + MEMORY_ALIGNMENT).map_err(io::Error::other)?;
     // SAFETY: The padding makes the size positive.
     let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) });
     Ok(Box::new(Small { start: start.ok_or(io::ErrorKind::OutOfMemory)?, layout }))
@@ -66,7 +67,7 @@ unsafe impl Sync for Small {}
 impl Allocation for Small {
     fn address(&self) -> NonNull<u8> {
         // SAFETY: The padding is part of the layout.
-        unsafe { self.start.add(PADDING) }
+        unsafe { self.start.add(self.start.align_offset(MEMORY_ALIGNMENT) + PADDING) }
     }
 }
 
