@@ -92,9 +92,13 @@ fn main() -> Result<()> {
 }
 
 fn setup_for(seed: u64) -> Setup {
-    let processor = (seed % BASELINE_SHARE == 0).then(|| BASELINE.into());
+    let processor = (seed.is_multiple_of(BASELINE_SHARE)).then(|| BASELINE.into());
     let width = WIDTHS[seed as usize % WIDTHS.len()];
-    Setup::Cleat { width, processor, specializes: width.is_none() && seed % SPECIALIZED_SHARE == 0 }
+    Setup::Cleat {
+        width,
+        processor,
+        specializes: width.is_none() && seed.is_multiple_of(SPECIALIZED_SHARE),
+    }
 }
 
 fn try_seed(
@@ -114,7 +118,7 @@ fn try_seed(
     tally.add(&case, &remarks);
     tally.failures += usize::from(!agrees);
     tally.seen_by_peer += usize::from(peer.is_some());
-    if tally.kernels % 500 == 0 {
+    if tally.kernels.is_multiple_of(500) {
         eprintln!("{} of {} kernels, {} failures", tally.kernels, options.count, tally.failures);
     }
     Ok(())

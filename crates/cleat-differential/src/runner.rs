@@ -19,7 +19,7 @@ use crate::case::{Arg, KERNEL_NAME, Launch};
 use crate::linux::{Fenced, limit_time};
 
 /// For one job, which takes a fraction of a second unless it is stuck.
-const SECONDS: u32 = 120;
+const SECONDS: u32 = 30;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
