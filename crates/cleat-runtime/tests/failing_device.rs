@@ -114,6 +114,7 @@ impl Host {
             local_bytes: 0,
             private_bytes: 0,
             uses_groups: false,
+            flushes_denormals: false,
         });
         let binary = Binary::new(BinaryKind::Executable, kernels.into(), &[]);
         let program = Program::with_binaries(context.clone(), &devices, vec![binary]);

@@ -307,7 +307,7 @@ impl Generator {
 mod tests {
     #[test]
     fn a_seed_always_gives_the_same_case() {
-        let [a, b, other] = [7, 7, 8].map(|seed| super::case(seed));
+        let [a, b, other] = [7, 7, 8].map(super::case);
         assert_eq!((&a.marked, &a.buffers[1].data), (&b.marked, &b.buffers[1].data));
         assert_ne!(a.marked, other.marked);
     }
