@@ -43,6 +43,9 @@ const TIDY: &str =
 /// Where work-items cannot share a vector, the iterations of one work-item's loops still may.
 const WITHIN_ITEM: &str = "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
 
+/// The instructions in a function. LLVM's loop vectorizer takes minutes over ten times as many.
+const WITHIN_ITEM_LIMIT: usize = 2500;
+
 /// The most work-items in a group.
 const MAX_GROUP: u64 = 4096;
 
@@ -149,7 +152,9 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
         processor.configure(function);
     }
     machine.run(module, if optimizes { AFTER_WIDENING } else { TIDY });
-    if optimizes && has_scalar_loops && job.settings.width.is_none() {
+    let is_short =
+        || module.defined_functions().iter().all(|f| f.instructions().len() <= WITHIN_ITEM_LIMIT);
+    if optimizes && has_scalar_loops && job.settings.width.is_none() && is_short() {
         machine.run(module, WITHIN_ITEM);
     }
     if !processor.target.mask_registers {
