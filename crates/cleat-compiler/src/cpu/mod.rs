@@ -6,6 +6,7 @@ mod entry;
 mod inlining;
 mod library;
 mod locals;
+mod long_blocks;
 mod processor;
 mod queries;
 
@@ -29,8 +30,10 @@ const BEFORE_INLINING: &str = "function(sroa,early-cse,simplifycfg<no-speculate-
 const SCALAR: &str = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
     loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
     instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion),\
-    loop-unroll<O3;no-runtime;no-partial;no-peeling;no-upperbound>,sroa,gvn,\
-    instcombine<no-verify-fixpoint>,loop-mssa(licm),dse,adce,simplifycfg<sink-common-insts>)";
+    loop-unroll<O3;no-runtime;no-partial;no-peeling;no-upperbound>,sroa)";
+
+/// The instructions in a body, once it is unrolled, past which `gvn` and `dse` take too long.
+const REDUNDANCY_LIMIT: usize = 20_000;
 
 const AFTER_WIDENING: &str = "always-inline,globaldce,function(adce,sroa<preserve-cfg>,early-cse,\
     instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,loop-mssa(licm,simple-loop-unswitch),early-cse<memssa>,\
@@ -94,9 +97,6 @@ fn compile<T>(
     job: Job<'_>,
     finish: impl Fn(&Module<'_>, &Processor) -> Result<T, String>,
 ) -> Result<(T, Code), String> {
-    // Scheduling again after register allocation takes quadratic time, and gains nothing on a core
-    // that reorders. Linking resets LLVM's options, so this is set each time.
-    cleat_llvm::set_options(&["-disable-post-ra"]);
     let processor = Processor::new(&job.settings.processor)?;
     let attempt = |job: Job<'_>| {
         let context = Context::default();
@@ -142,6 +142,15 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
 
     let optimizes = !module.has_flag(crate::flag::OPTIMIZATION_DISABLED);
     machine.run(module, if optimizes { SCALAR } else { TIDY });
+    if optimizes {
+        let is_huge = body.function.instructions().len() > REDUNDANCY_LIMIT;
+        let [loads, stores] = if is_huge { ["early-cse", "adce"] } else { ["gvn", "dse,adce"] };
+        let tidy = "instcombine<no-verify-fixpoint>,loop-mssa(licm)";
+        machine.run(
+            module,
+            &format!("function({loads},{tidy},{stores},simplifycfg<sink-common-insts>)"),
+        );
+    }
 
     let (code, has_scalar_loops) = entry::emit(module, processor, &body, job);
     machine.run(module, "globaldce");
@@ -161,6 +170,7 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
         module.defined_functions().into_iter().for_each(|f| cleat_spmd::widen_masks(module, f));
         machine.run(module, "function(adce)");
     }
+    configure_code_generator(long_blocks::cut(module));
     if job.settings.strict {
         module.verify()?;
     }
@@ -168,4 +178,16 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
         module.strip_debug_info();
     }
     Ok(code)
+}
+
+/// Linking resets LLVM's options, so they are set for each kernel.
+fn configure_code_generator(has_long_blocks: bool) {
+    cleat_llvm::set_options(&[
+        // Scheduling again takes quadratic time, and gains nothing on a core that reorders.
+        "-disable-post-ra",
+        // The first would join the pieces again. The second would hoist thousands of constants out
+        // of the work-item loop, only for them to be spilled.
+        &format!("-disable-cgp-branch-opts={has_long_blocks}"),
+        &format!("-disable-machine-licm={has_long_blocks}"),
+    ]);
 }

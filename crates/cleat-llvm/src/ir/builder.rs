@@ -81,6 +81,12 @@ impl<'m> Builder<'m> {
         copy
     }
 
+    /// Inserts an instruction that is in no block, with the source location that it has.
+    pub fn attach(&self, instruction: Value) {
+        self.locate(instruction.location());
+        ffi!(LLVMInsertIntoBuilder(self.raw, instruction.0));
+    }
+
     pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value {
         Value(ffi!(LLVMBuildBinOp(self.raw, opcode, a.0, b.0, UNNAMED)))
     }

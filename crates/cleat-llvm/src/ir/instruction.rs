@@ -56,6 +56,11 @@ impl Value {
         ffi!(LLVMInstructionEraseFromParent(self.0));
     }
 
+    /// Takes an instruction out of its block, for [`super::Builder::attach`].
+    pub fn detach(self) {
+        ffi!(LLVMInstructionRemoveFromParent(self.0));
+    }
+
     pub fn replace_and_erase(self, with: Value) {
         self.replace_uses(with);
         self.erase();
