@@ -20,15 +20,26 @@ pub fn cut(module: &Module<'_>) -> bool {
         moved.iter().for_each(|instruction| instruction.detach());
         b.at_end(block);
         for piece in moved.chunks(PIECE) {
-            let next = b.new_block();
-            b.jump(next);
-            b.at_end(next);
+            go_on_in_new_block(&b);
             piece.iter().for_each(|&instruction| b.attach(instruction));
         }
         redirect_phis(&b, block, b.block());
         any = true;
     }
     any
+}
+
+/// The code generator would undo a plain jump, so this one tests a flag that it cannot see through.
+fn go_on_in_new_block(b: &Builder<'_>) {
+    let (next, never, yes) = (b.new_block(), b.new_block(), b.bool(true));
+    let memory = b.alloca(yes.ty(), 1);
+    b.store(yes, memory, 1);
+    let flag = b.load(yes.ty(), memory, 1);
+    flag.set_volatile(true);
+    b.branch(flag, next, never);
+    b.at_end(never);
+    b.unreachable();
+    b.at_end(next);
 }
 
 fn redirect_phis(b: &Builder<'_>, old: Block, new: Block) {

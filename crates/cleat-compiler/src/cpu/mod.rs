@@ -185,9 +185,9 @@ fn configure_code_generator(has_long_blocks: bool) {
     cleat_llvm::set_options(&[
         // Scheduling again takes quadratic time, and gains nothing on a core that reorders.
         "-disable-post-ra",
-        // The first would join the pieces again. The second would hoist thousands of constants out
-        // of the work-item loop, only for them to be spilled.
-        &format!("-disable-cgp-branch-opts={has_long_blocks}"),
+        // This would gather the pieces' work in the last one.
+        &format!("-disable-machine-sink={has_long_blocks}"),
+        // This would hoist thousands of constants out of the work-item loop, only to spill them.
         &format!("-disable-machine-licm={has_long_blocks}"),
     ]);
 }

@@ -234,7 +234,10 @@ impl Generator {
         };
         let text = self.convert(text, from, ty);
         match guard {
-            Some(guard) => format!("({guard} ? {text} : {})", self.constant(ty)),
+            Some(guard) => {
+                // The operator promotes small scalars to `int`.
+                format!("(({ty})({guard} ? {text} : {}))", self.constant(ty))
+            }
             None => text,
         }
     }

@@ -261,6 +261,10 @@ impl<'m> Builder<'m> {
         ffi!(LLVMBuildCondBr(self.raw, condition.0, then.0, otherwise.0));
     }
 
+    pub fn unreachable(&self) {
+        ffi!(LLVMBuildUnreachable(self.raw));
+    }
+
     pub fn ret(&self, value: Option<Value>) {
         match value {
             Some(value) => ffi!(LLVMBuildRet(self.raw, value.0)),
