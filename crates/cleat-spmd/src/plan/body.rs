@@ -1,14 +1,14 @@
 //! What is decided for a whole body: the dimension, the layout of vector types, the widest vector.
 
 use cleat_llvm::Opcode::*;
-use cleat_llvm::{Function, Layout, Module, Value};
+use cleat_llvm::{AtomicOp, Function, Layout, Module, Value};
 
 use super::frequency;
 use crate::analysis::flow::Flow;
-use crate::analysis::operation::{access, is_packed_operation};
+use crate::analysis::operation::{access, is_ordered, is_packed_operation};
 use crate::analysis::shape::Shape;
 use crate::analysis::shapes::{Premises, Shapes};
-use crate::body::Param;
+use crate::body::{GLOBAL, Param};
 use crate::options::Options;
 
 /// The most private memory that the lanes of a vector may need together.
@@ -83,8 +83,8 @@ pub fn width_limit(
 ) -> Result<u32, &'static str> {
     let instructions = body.instructions();
     let flow = Flow::new(body);
-    if instructions.iter().any(|&instruction| takes_lock(&flow, instruction)) {
-        return Err("a work-item may wait for a lock that another in its vector holds");
+    if instructions.iter().any(|&instruction| waits(&flow, instruction)) {
+        return Err("a work-item may wait for another in its vector");
     }
     if options.width.is_none() && options.short == [true; 3] {
         return Err("the range has one work-item");
@@ -113,18 +113,31 @@ pub fn width_limit(
     Ok(1 << fitting.ilog2())
 }
 
-/// Whether this is an exchange that a loop repeats, unchanged, until it succeeds.
-fn takes_lock(flow: &Flow, instruction: Value) -> bool {
-    let exchanges = instruction.is_a(LLVMAtomicCmpXchg)
-        || (instruction.is_a(LLVMAtomicRMW)
-            && instruction.atomic_op() == cleat_llvm::AtomicOp::LLVMAtomicRMWBinOpXchg);
-    let Some(id) = exchanges.then(|| flow.loop_of[flow.id(instruction.block())]).flatten() else {
-        return false;
+/// Whether a loop repeats this, unchanged, until another work-item lets it go on.
+fn waits(flow: &Flow, instruction: Value) -> bool {
+    const MAX_POLLING_LOOP: usize = 16;
+    let Some(id) = flow.loop_of[flow.id(instruction.block())] else { return false };
+    let is_small = || {
+        let blocks = flow.loops[id].blocks.iter().map(|&block| flow.blocks[block]);
+        blocks.map(|block| block.instructions().len()).sum::<usize>() <= MAX_POLLING_LOOP
+    };
+    let may_wait = match instruction.opcode() {
+        Some(LLVMAtomicCmpXchg) => true,
+        Some(LLVMAtomicRMW) => {
+            instruction.atomic_op() == AtomicOp::LLVMAtomicRMWBinOpXchg
+                || instruction.operand(1).is_zero()
+        }
+        Some(LLVMLoad) => {
+            is_ordered(instruction)
+                && instruction.operand(0).ty().address_space() == Some(GLOBAL)
+                && is_small()
+        }
+        _ => false,
     };
     let is_invariant = |operand: Value| {
         operand.opcode().is_none() || flow.loops_around(flow.id(operand.block())).all(|l| l != id)
     };
-    instruction.is_used() && instruction.operands().into_iter().all(is_invariant)
+    may_wait && instruction.is_used() && instruction.operands().into_iter().all(is_invariant)
 }
 
 /// If a body mostly treats all elements of its vector types alike, the bits in the usual such type.
