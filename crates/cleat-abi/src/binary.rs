@@ -109,6 +109,17 @@ impl Binary {
     pub fn digest(&self) -> &Digest {
         &self.digest
     }
+
+    /// The contents of a section that not every binary has.
+    pub(crate) fn extra(&self, tag: [u8; 4]) -> Option<&[u8]> {
+        section(&self.bytes, tag).ok().map(|range| &self.bytes[range])
+    }
+
+    /// The metadata and the bitcode, followed by other sections.
+    pub(crate) fn with_extras(&self, extras: &[([u8; 4], &[u8])]) -> Self {
+        let own = [METADATA, BITCODE].map(|tag| (tag, self.extra(tag).unwrap_or_default()));
+        Self::from_bytes(seal(&[&own, extras].concat()).0).expect("the same sections were read")
+    }
 }
 
 fn seal(sections: &[([u8; 4], &[u8])]) -> (Vec<u8>, Digest) {

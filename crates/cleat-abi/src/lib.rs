@@ -3,9 +3,12 @@
 pub mod binary;
 pub mod code;
 pub mod features;
+pub mod host;
 pub mod image;
+pub mod inspection;
 pub mod kernel;
 pub mod launch;
 pub mod limits;
+pub mod prebuilt;
 pub mod print;
 pub mod protocol;

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::binary::{Binary, Digest};
 use crate::code::{Code, Settings, Variant};
+use crate::inspection::Inspection;
 use crate::kernel::KernelInfo;
 use crate::limits::Limits;
 
@@ -46,6 +47,8 @@ pub enum Job {
         variant: Variant,
         settings: Settings,
     },
+    /// Kernels to a listing or an analysis.
+    Inspect(Inspection),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +73,7 @@ pub type Response = Result<Product, Failure>;
 pub enum Product {
     Program(Built, Reuse),
     Code(Code),
+    Listing(#[serde(with = "serde_bytes")] Vec<u8>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -14,6 +14,7 @@ use std::path::Path;
 
 use cleat_abi::binary::{Binary, BinaryKind};
 use cleat_abi::code::{Code, Settings, Variant};
+use cleat_abi::inspection::Inspection;
 use cleat_abi::limits::SOURCE_BYTES;
 pub use cleat_abi::protocol::{Built, Failure, FailureKind, Header};
 use cleat_abi::protocol::{Job, Product, Request, Source};
@@ -87,14 +88,22 @@ impl Compiler {
         };
         match self.obtain(self.key(&("code", program.digest(), kernel, variant, settings)), job)? {
             Product::Code(code) => Ok(code),
-            Product::Program(..) => Err(wrong_answer()),
+            _ => Err(wrong_answer()),
+        }
+    }
+
+    /// A listing or an analysis of what [`Self::generate`] makes.
+    pub fn inspect(&self, inspection: Inspection) -> Result<Vec<u8>, Failure> {
+        match self.obtain(self.key(&("inspection", &inspection)), || Job::Inspect(inspection))? {
+            Product::Listing(bytes) => Ok(bytes),
+            _ => Err(wrong_answer()),
         }
     }
 
     fn program(&self, job: Job) -> Result<Built, Failure> {
         match self.obtain(self.key(&("program", &job, self.config.limits.tokens)), || job)? {
             Product::Program(built, _) => Ok(built),
-            Product::Code(_) => Err(wrong_answer()),
+            _ => Err(wrong_answer()),
         }
     }
 

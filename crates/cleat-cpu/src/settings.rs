@@ -56,7 +56,7 @@ impl Configuration {
         let name = name.filter(|name| name != "native");
         Self {
             settings: Settings {
-                processor: Processor { name, model, features: features() },
+                processor: Processor { name, model, features: cleat_abi::host::features() },
                 width,
                 strict,
             },
@@ -98,39 +98,6 @@ impl Configuration {
 pub fn usable_cores() -> u32 {
     std::thread::available_parallelism()
         .map_or(1, |cores| cores.get().min(MAX_THREADS as usize) as u32)
-}
-
-/// The features that `$detect` finds, by Rust's name or, after `=>`, by LLVM's.
-macro_rules! detected {
-    ($detect:ident: $($feature:tt $(=> $llvm:literal)?),* $(,)?) => {
-        [$((std::arch::$detect!($feature), [$($llvm,)? $feature][0])),*]
-            .into_iter()
-            .filter(|(present, _)| *present)
-            .map(|(_, name)| name.to_owned())
-            .collect()
-    };
-}
-
-#[cfg(target_arch = "x86_64")]
-fn features() -> Vec<String> {
-    detected!(is_x86_feature_detected:
-        "sse", "sse2", "sse3", "ssse3", "sse4.1", "sse4.2", "sse4a", "popcnt", "lzcnt",
-        "bmi1" => "bmi", "bmi2", "tbm", "adx", "movbe", "cmpxchg16b" => "cx16",
-        "aes", "pclmulqdq" => "pclmul", "sha", "gfni", "vaes", "vpclmulqdq",
-        "avx", "avx2", "fma", "f16c", "avxvnni", "avxvnniint8", "avxvnniint16", "avxifma",
-        "avxneconvert", "avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl", "avx512ifma",
-        "avx512vbmi", "avx512vbmi2", "avx512vnni", "avx512bitalg", "avx512vpopcntdq", "avx512bf16",
-        "avx512fp16", "avx512vp2intersect",
-    )
-}
-
-#[cfg(target_arch = "aarch64")]
-fn features() -> Vec<String> {
-    detected!(is_aarch64_feature_detected:
-        "fp" => "fp-armv8", "neon", "fp16" => "fullfp16", "fhm" => "fp16fml", "bf16", "dotprod",
-        "i8mm", "rdm", "fcma" => "complxnum", "frintts" => "fptoint", "jsconv", "lse", "lse2",
-        "rcpc", "rcpc2" => "rcpc-immo", "crc", "aes", "sha2", "sha3", "sve", "sve2",
-    )
 }
 
 #[cfg(test)]

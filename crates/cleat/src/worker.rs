@@ -76,7 +76,7 @@ fn perform(request: &Request, abandon: fn(Failure) -> !) -> Response {
     if request.directory.as_ref().is_none_or(|path| env::set_current_dir(path).is_err()) {
         env::set_current_dir("/proc/self/fdinfo").ok();
     }
-    cleat_compiler::perform(&request.job, TokenLimit { tokens: request.limits.tokens, abandon })
+    cleat_analyze::perform(&request.job, TokenLimit { tokens: request.limits.tokens, abandon })
 }
 
 fn passed_limit(start: Instant, limits: &Limits) -> Option<String> {
@@ -115,7 +115,7 @@ pub fn replay(path: &Path) -> Result<ExitCode> {
     };
     match with_large_stack(move || perform(&request, abandon))?.join() {
         Ok(Ok(Product::Program(built, _))) => eprint!("{}", built.log),
-        Ok(Ok(Product::Code(_))) => {}
+        Ok(Ok(_)) => {}
         Ok(Err(failure)) => abandon(failure),
         Err(_) => bail!("the compiler crashed"),
     }

@@ -77,9 +77,9 @@ fn link_needed(module: &Module<'_>, processor: &Processor) -> Result<(), String>
     }
 }
 
-/// Makes a shared object of a kernel's object file and the routines that LLVM made it call.
-pub fn link_object(processor: &Processor, kernel: Vec<u8>) -> Result<Vec<u8>, String> {
-    let (mut objects, mut defined) = (vec![kernel], BTreeSet::new());
+/// Makes a shared object of kernels' object files and the routines that LLVM made them call.
+pub fn link_objects(processor: &Processor, mut objects: Vec<Vec<u8>>) -> Result<Vec<u8>, String> {
+    let mut defined = BTreeSet::new();
     let mut next = 0;
     while let Some(bytes) = objects.get(next) {
         next += 1;

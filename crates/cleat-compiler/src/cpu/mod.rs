@@ -16,7 +16,8 @@ use cleat_abi::code::{Code, Remark, SMALL_LIMIT, Settings, Variant};
 use cleat_abi::kernel::KernelInfo;
 use cleat_llvm::{Builder, Context, Module, Output};
 
-use processor::Processor;
+pub use library::link_objects;
+pub use processor::Processor;
 pub use queries::provides;
 
 /// Tidies each function, so that inlining copies little and its sizes are near the truth.
@@ -75,15 +76,15 @@ pub fn generate(
     settings: &Settings,
 ) -> Result<Code, String> {
     let job = Job { bitcode, kernel, variant, settings };
-    let (object, code) = compile(job, |module, processor| {
-        library::link_object(processor, processor.machine.emit(module, Output::Object)?)
+    let (object, code) = compile(job, &|_| (), |module, processor| {
+        link_objects(processor, vec![processor.machine.emit(module, Output::Object)?])
     })?;
     Ok(Code { object, ..code })
 }
 
 /// The text of what [`generate`] makes, and its description, whose `object` is empty.
 pub fn list(job: Job<'_>, listing: Listing) -> Result<(String, Code), String> {
-    compile(job, |module, processor| match listing {
+    compile(job, &|_| (), |module, processor| match listing {
         Listing::Ir => Ok(module.to_string()),
         Listing::Assembly => {
             let text = processor.machine.emit(module, Output::Assembly)?;
@@ -92,16 +93,18 @@ pub fn list(job: Job<'_>, listing: Listing) -> Result<(String, Code), String> {
     })
 }
 
-/// Lowers a kernel, at width 1 if the vectorizer fails on it, and hands it to `finish`.
-fn compile<T>(
+/// Lowers a kernel, at width 1 if the vectorizer fails on it, and hands it to `finish`. On the way,
+/// `observe` sees the optimized code of one work-item.
+pub fn compile<T>(
     job: Job<'_>,
+    observe: &dyn Fn(&Module<'_>),
     finish: impl Fn(&Module<'_>, &Processor) -> Result<T, String>,
 ) -> Result<(T, Code), String> {
     let processor = Processor::new(&job.settings.processor)?;
     let attempt = |job: Job<'_>| {
         let context = Context::default();
         let module = crate::program::extract(&context, job.bitcode, &job.kernel.name)?;
-        let lowered = catch_unwind(AssertUnwindSafe(|| lower(&module, &processor, job)));
+        let lowered = catch_unwind(AssertUnwindSafe(|| lower(&module, &processor, job, observe)));
         let code = lowered.map_err(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
             text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned()
@@ -120,12 +123,17 @@ fn compile<T>(
     };
     if !job.variant.large && code.scratch_bytes(MAX_GROUP) > SMALL_LIMIT {
         let variant = &Variant { large: true, ..job.variant.clone() };
-        return compile(Job { variant, ..job }, finish);
+        return compile(Job { variant, ..job }, observe, finish);
     }
     Ok((result, code))
 }
 
-fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Code, String> {
+fn lower(
+    module: &Module<'_>,
+    processor: &Processor,
+    job: Job<'_>,
+    observe: &dyn Fn(&Module<'_>),
+) -> Result<Code, String> {
     let machine = &processor.machine;
     let kernel = library::isolate(module, machine, &job.kernel.name)?;
     library::link_builtins(module, processor)?;
@@ -152,6 +160,7 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
         );
     }
 
+    observe(module);
     let (code, has_scalar_loops) = entry::emit(module, processor, &body, job);
     machine.run(module, "globaldce");
     module.verify()?;

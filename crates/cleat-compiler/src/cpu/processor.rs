@@ -29,7 +29,8 @@ pub struct Processor {
     pub target: Target,
     pub has_fma: bool,
     pub is_x86: bool,
-    tuning: String,
+    /// The processor whose timings guide the code.
+    pub tuning: String,
 }
 
 impl Processor {
