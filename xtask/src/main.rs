@@ -4,6 +4,7 @@ mod bench;
 mod builtins;
 mod cases;
 mod clients;
+mod commands;
 mod demo;
 mod driver;
 mod fuzz;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::driver::{Driver, cargo};
-use crate::{builtins, cases, demo, fuzz, packages, piglit, tester};
+use crate::{builtins, cases, commands, demo, fuzz, packages, piglit, tester};
 
 /// Of Piglit's tests that run kernels, one in this many.
 const PIGLIT_SAMPLE: &str = "8";
@@ -25,6 +25,8 @@ pub enum Part {
     Stress,
     /// `cleat test`, on files that pass, fail and crash
     Tester,
+    /// `cleat info`, `install`, `cache` and the like
+    Commands,
     /// The program that `cargo xtask demo` runs
     Demo,
     /// Piglit's API and build tests, and a sample of the rest
@@ -47,6 +49,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         Part::Fuzz => fuzz::run_on(sh, &driver, &["--count=300".into(), "--no-reduce".into()]),
         Part::Stress => run_suite(sh, &driver, "tests/stress/run"),
         Part::Tester => tester::run(sh, &driver),
+        Part::Commands => commands::run(sh, &driver),
         Part::Demo => demo::run(sh),
         Part::Piglit => piglit::run_on(sh, &driver, &["--sample".into(), PIGLIT_SAMPLE.into()]),
     })

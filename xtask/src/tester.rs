@@ -27,7 +27,12 @@ pub fn run(sh: &Shell, driver: &Driver) -> Result<()> {
     let all = output(&FILES)?;
     let printed = String::from_utf8(all.stdout)?.replace(" (core dumped)", "");
     ensure!(printed == sh.read_file("expected.txt")?, "`cleat test` printed:\n{printed}");
-    let statuses: [(&[&str], i32); 6] = [
+    // The first file ends last, and is reported first.
+    let slow = output(&["--timeout", "2", "--jobs", "2", "never-ends.cl", "skipped.cl"])?;
+    let printed = String::from_utf8(slow.stdout)?;
+    let expected = "FAIL never-ends.cl\n  no result in 2 s; --timeout is the limit\nskip";
+    ensure!(printed.starts_with(expected), "`cleat test` printed:\n{printed}");
+    let statuses: [(&[&str], i32); 10] = [
         (&["warns.cl", "skipped.cl"], 0),
         (&["--strict", "warns.cl"], 1),
         (&["crashes.cl"], 1),
@@ -35,6 +40,10 @@ pub fn run(sh: &Shell, driver: &Driver) -> Result<()> {
         (&["--platform", "clea", "passes.program_test"], 0),
         (&["--platform", "absent", "passes.program_test"], 1),
         (&["absent.cl"], 1),
+        (&["--device", "cpu", "--jobs", "1", "passes.program_test"], 0),
+        (&["--device", "absent", "passes.program_test"], 1),
+        (&["--device", "9", "passes.program_test"], 1),
+        (&["--jobs", "0", "passes.program_test"], 2),
     ];
     for (words, expected) in statuses {
         let status = output(words)?.status;

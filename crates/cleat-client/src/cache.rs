@@ -14,6 +14,7 @@ use cleat_abi::limits::SOURCE_BYTES;
 use cleat_abi::protocol::{Failure, Found, Probe, Product, Reuse};
 use serde::Serialize;
 
+use crate::crash;
 use crate::linux::{self, ByteLock};
 
 const ENTRY_SUFFIX: &str = ".entry";
@@ -113,9 +114,40 @@ impl Cache {
         if !is_read || total != !complement || total > room {
             total = evict(folder, room, room / 4 * 3)?;
         }
-        total += bytes;
-        ledger.write_all_at([total, !total].map(u64::to_le_bytes).as_flattened(), 0)
+        write_total(ledger, total + bytes)
     }
+}
+
+/// What a cache's folder holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CacheUsage {
+    pub entries: usize,
+    pub bytes: u64,
+}
+
+pub fn cache_usage(folder: &Path) -> io::Result<CacheUsage> {
+    let entries = if folder.try_exists()? { entries(folder)? } else { Vec::new() };
+    Ok(CacheUsage { entries: entries.len(), bytes: entries.iter().map(|entry| entry.1).sum() })
+}
+
+/// Removes the entries and the saved crashes. Other processes may be using the cache meanwhile.
+pub fn clear_cache(folder: &Path) -> io::Result<()> {
+    if !folder.try_exists()? {
+        return Ok(());
+    }
+    let ledger = open_ledger(folder)?;
+    let _counting = ByteLock::take(&ledger, 0, LEDGER_PATIENCE);
+    for path in entries(folder)?.into_iter().map(|entry| entry.2).chain(crash::saved(folder)?) {
+        match fs::remove_file(path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+    }
+    write_total(&ledger, 0)
+}
+
+fn write_total(ledger: &File, total: u64) -> io::Result<()> {
+    ledger.write_all_at([total, !total].map(u64::to_le_bytes).as_flattened(), 0)
 }
 
 fn open_ledger(folder: &Path) -> io::Result<File> {
@@ -154,17 +186,8 @@ fn holds(probe: &Probe) -> bool {
 }
 
 /// Counts the entries. If they take more than `room`, removes the longest unused down to `goal`.
-/// The folder may hold the user's own files, and those are left alone.
 fn evict(folder: &Path, room: u64, goal: u64) -> io::Result<u64> {
-    let mut entries: Vec<_> = fs::read_dir(folder)?
-        .filter_map(|entry| {
-            let entry =
-                entry.ok().filter(|entry| entry.file_name().to_str().is_some_and(is_ours))?;
-            let metadata = entry.metadata().ok()?;
-            let bytes = metadata.size().next_multiple_of(BLOCK_BYTES);
-            Some((metadata.modified().ok()?, bytes, entry.path()))
-        })
-        .collect();
+    let mut entries = entries(folder)?;
     let mut total = entries.iter().map(|(_, bytes, _)| bytes).sum();
     if total > room {
         entries.sort();
@@ -175,6 +198,17 @@ fn evict(folder: &Path, room: u64, goal: u64) -> io::Result<u64> {
         }
     }
     Ok(total)
+}
+
+/// Each entry's time of last use, size and path. The folder may hold the user's own files too.
+fn entries(folder: &Path) -> io::Result<Vec<(SystemTime, u64, PathBuf)>> {
+    let entries = fs::read_dir(folder)?.filter_map(|entry| {
+        let entry = entry.ok().filter(|entry| entry.file_name().to_str().is_some_and(is_ours))?;
+        let metadata = entry.metadata().ok()?;
+        let bytes = metadata.size().next_multiple_of(BLOCK_BYTES);
+        Some((metadata.modified().ok()?, bytes, entry.path()))
+    });
+    Ok(entries.collect())
 }
 
 fn is_ours(name: &str) -> bool {

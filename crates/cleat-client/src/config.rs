@@ -1,7 +1,7 @@
 //! Where the compiler and the cache are, and what a build may use.
 
-use std::env;
 use std::path::{self, Path, PathBuf};
+use std::{env, thread};
 
 use cleat_abi::limits::Limits;
 
@@ -40,7 +40,7 @@ impl Config {
                 megabytes: number("CLEAT_BUILD_MEGABYTES").unwrap_or(defaults.megabytes),
                 tokens: number("CLEAT_BUILD_TOKENS").unwrap_or(defaults.tokens),
             },
-            workers: linux::processors().max(2),
+            workers: thread::available_parallelism().map_or(0, usize::from).max(2),
         }
     }
 }

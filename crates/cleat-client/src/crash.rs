@@ -34,6 +34,16 @@ fn save_in(folder: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
     if !linux::may_write(bytes.len() as u64) {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
+    for path in saved(folder)?.iter().rev().skip(KEPT - 1) {
+        fs::remove_file(path).ok();
+    }
+    let mut file = tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    Ok(file.keep()?.1)
+}
+
+/// The requests in `folder`, oldest first.
+pub fn saved(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut earlier: Vec<_> = fs::read_dir(folder)?
         .filter_map(|entry| {
             let entry = entry.ok()?;
@@ -43,10 +53,5 @@ fn save_in(folder: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
         })
         .collect();
     earlier.sort();
-    for (_, path) in earlier.iter().rev().skip(KEPT - 1) {
-        fs::remove_file(path).ok();
-    }
-    let mut file = tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    Ok(file.keep()?.1)
+    Ok(earlier.into_iter().map(|(_, path)| path).collect())
 }

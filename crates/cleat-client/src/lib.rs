@@ -10,7 +10,9 @@ mod linux;
 mod pool;
 mod worker;
 
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use cleat_abi::binary::{Binary, BinaryKind};
 use cleat_abi::code::{Code, Settings, Variant};
@@ -22,6 +24,7 @@ use cleat_options::{CompileOptions, LinkOptions, OptionError};
 use serde::Serialize;
 
 use crate::cache::{Cache, Key};
+pub use crate::cache::{CacheUsage, cache_usage, clear_cache};
 pub use crate::config::Config;
 use crate::pool::Pool;
 use crate::worker::Fault;
@@ -119,6 +122,7 @@ impl Compiler {
     }
 
     fn ask_worker(&self, request: &Request) -> Result<Product, Failure> {
+        announce(&request.job);
         self.pool.ask(&self.config, request).unwrap_or_else(|fault| {
             let mut failure = Failure::new(FailureKind::Compiler, &fault);
             if let Fault::Died(_) = fault {
@@ -127,6 +131,20 @@ impl Compiler {
             }
             Err(failure)
         })
+    }
+}
+
+/// `CLEAT_LOG=info` names the work that the cache did not save.
+fn announce(job: &Job) {
+    static IS_WANTED: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("CLEAT_LOG").is_some_and(|level| level == "info"));
+    if *IS_WANTED {
+        let line = match job {
+            Job::Generate { kernel, .. } => format!("cleat: compiling kernel {}\n", kernel.name),
+            _ => "cleat: building a program\n".into(),
+        };
+        // In one piece, since the ranks of a job share a terminal.
+        _ = io::stderr().write_all(line.as_bytes());
     }
 }
 

@@ -14,7 +14,7 @@ const LOCAL_MEMORY: u64 = 1 << 20;
 
 pub fn describe(machine: Machine, configuration: &Configuration) -> Properties {
     Properties {
-        kind: CL_DEVICE_TYPE_CPU,
+        kind: if configuration.as_gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU },
         name: machine.name,
         // Clients take a chip maker's name to mean its driver, and work around that one's faults.
         vendor: "Cleat".into(),

@@ -13,6 +13,8 @@ pub struct Configuration {
     /// `CLEAT_THREADS`, or the cores that the process may use.
     pub threads: u32,
     pub specialize: When,
+    /// `CLEAT_AS_GPU`: the device gives its type as a GPU's.
+    pub as_gpu: bool,
     /// `CLEAT_DUMP`: where loaded code is kept as files.
     pub dump: Option<PathBuf>,
     /// What is wrong with the variables. Each bad one has its default here, and no kernel may run.
@@ -40,6 +42,7 @@ impl Configuration {
             (1..=MAX_THREADS).contains(&n)
         });
         let strict = number("CLEAT_STRICT", "0 or 1".into(), |n| n <= 1) == Some(1);
+        let as_gpu = number("CLEAT_AS_GPU", "0 or 1".into(), |n| n <= 1) == Some(1);
         let specialize = match variable("CLEAT_SPECIALIZE") {
             Some(text) if text == "never" => When::Never,
             Some(text) if text == "always" => When::Always,
@@ -62,6 +65,7 @@ impl Configuration {
             },
             threads: threads.unwrap_or_else(usable_cores),
             specialize,
+            as_gpu,
             dump: variable("CLEAT_DUMP").map(PathBuf::from),
             mistakes,
         }

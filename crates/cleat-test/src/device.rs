@@ -13,6 +13,8 @@ use opencl_sys::*;
 
 use crate::file::{Image, Sampler, Test};
 
+const LOADER: &str = "libOpenCL.so.1";
+
 /// Calls an entry point that returns its status.
 macro_rules! call {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
@@ -65,30 +67,95 @@ pub struct Device {
     context: Object,
 }
 
-impl Device {
-    /// The first device of the driver in `library`.
+#[derive(Clone, Copy)]
+pub struct Platform(cl_platform_id);
+
+/// What a device says of itself, before a context is made for it.
+pub struct Description {
+    pub name: String,
+    /// `CPU`, `GPU` or `accelerator`.
+    pub kind: &'static str,
+    pub compute_units: usize,
+    pub memory: usize,
+    pub driver_version: String,
+}
+
+impl Platform {
+    /// The platform of the driver in `library`.
     pub fn of_driver(library: &Path) -> Result<Self> {
         let platforms = platforms(library.as_os_str(), "clIcdGetPlatformIDsKHR")?;
-        Self::first_of(*platforms.first().context("the driver has no platform")?)
+        platforms.first().copied().map(Self).context("the driver has no platform")
     }
 
-    /// The first device of the first installed platform that has `part` in its name, in any case.
-    pub fn of_platform(part: &str) -> Result<Self> {
-        let mut names = Vec::new();
-        for platform in platforms("libOpenCL.so.1".as_ref(), "clGetPlatformIDs")? {
-            let name =
-                text(query!(api_of(platform), clGetPlatformInfo(platform, CL_PLATFORM_NAME)));
-            if name.to_lowercase().contains(&part.to_lowercase()) {
-                return Self::first_of(platform);
+    /// Those that the system's loader finds.
+    pub fn installed() -> Result<Vec<Self>> {
+        Ok(platforms(LOADER.as_ref(), "clGetPlatformIDs")?.into_iter().map(Self).collect())
+    }
+
+    /// The first installed platform that has `part` in its name, in any case.
+    pub fn named(part: &str) -> Result<Self> {
+        let platforms = Self::installed()?;
+        let names = platforms.iter().map(Self::name).collect::<Result<Vec<_>>>()?;
+        let found = names.iter().position(|name| has_part(name, part)).with_context(|| {
+            format!("no platform has {part:?} in its name; the installed ones are {names:?}")
+        })?;
+        Ok(platforms[found])
+    }
+
+    pub fn name(&self) -> Result<String> {
+        Ok(text(query!(api_of(self.0), clGetPlatformInfo(self.0, CL_PLATFORM_NAME))))
+    }
+
+    pub fn devices(&self) -> Result<Vec<Description>> {
+        let describe = |id| {
+            let ask = |name| anyhow::Ok(query!(api_of(self.0), clGetDeviceInfo(id, name)));
+            let kinds = little_endian(&ask(CL_DEVICE_TYPE)?) as cl_device_type;
+            let known = [(CL_DEVICE_TYPE_GPU, "GPU"), (CL_DEVICE_TYPE_CPU, "CPU")];
+            Ok(Description {
+                name: text(ask(CL_DEVICE_NAME)?),
+                kind: known.iter().find(|it| kinds & it.0 != 0).map_or("accelerator", |it| it.1),
+                compute_units: little_endian(&ask(CL_DEVICE_MAX_COMPUTE_UNITS)?),
+                memory: little_endian(&ask(CL_DEVICE_GLOBAL_MEM_SIZE)?),
+                driver_version: text(ask(CL_DRIVER_VERSION)?),
+            })
+        };
+        self.device_ids()?.into_iter().map(describe).collect()
+    }
+
+    /// The place of the device that `choice` means: a place, a kind, or a part of a name.
+    pub fn choose(&self, choice: &str) -> Result<usize> {
+        let devices = self.devices()?;
+        let found = match choice.parse() {
+            Ok(place) if place < devices.len() => Some(place),
+            // A longer number is a model's.
+            Ok(..10) => None,
+            _ if ["cpu", "gpu"].contains(&&*choice.to_lowercase()) => {
+                devices.iter().position(|device| device.kind.eq_ignore_ascii_case(choice))
             }
-            names.push(name);
-        }
-        bail!("no platform has {part:?} in its name; the installed ones are {names:?}")
+            _ => devices.iter().position(|device| has_part(&device.name, choice)),
+        };
+        found.with_context(|| {
+            let listed = devices.iter().enumerate();
+            let listed: Vec<_> =
+                listed.map(|(place, it)| format!("{place}: {} ({})", it.name, it.kind)).collect();
+            format!("there is no device {choice:?}; the platform has {}", listed.join(", "))
+        })
     }
 
-    fn first_of(platform: cl_platform_id) -> Result<Self> {
-        let (api, mut id) = (api_of(platform), null_mut());
-        call!(api, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &mut id, null_mut()))?;
+    fn device_ids(&self) -> Result<Vec<cl_device_id>> {
+        let (api, all, mut count) = (api_of(self.0), CL_DEVICE_TYPE_ALL, 0);
+        call!(api, clGetDeviceIDs(self.0, all, 0, null_mut(), &mut count))?;
+        let mut ids = vec![null_mut(); count as usize];
+        call!(api, clGetDeviceIDs(self.0, all, count, ids.as_mut_ptr(), null_mut()))?;
+        Ok(ids)
+    }
+}
+
+impl Device {
+    /// Makes a context and a queue for the device at this place in the platform's list.
+    pub fn open(platform: Platform, place: usize) -> Result<Self> {
+        let id = *platform.device_ids()?.get(place).context("there is no such device")?;
+        let (api, platform) = (api_of(platform.0), platform.0);
         let properties = [CL_CONTEXT_PLATFORM, platform as cl_context_properties, 0];
         let context = create!(
             api,
@@ -111,7 +178,6 @@ impl Device {
     /// An answer that is an integer of any size, or an array of `size_t`.
     pub(crate) fn numbers(&self, name: cl_device_info) -> Result<Vec<usize>> {
         let bytes = query!(self.api, clGetDeviceInfo(self.id, name));
-        let little_endian = |bytes: &[u8]| bytes.iter().rfold(0, |n, &b| n << 8 | usize::from(b));
         Ok(bytes.chunks(size_of::<usize>()).map(little_endian).collect())
     }
 
@@ -340,4 +406,12 @@ fn check(name: &str, status: cl_int) -> Result<()> {
 
 fn text(bytes: Vec<u8>) -> String {
     String::from_utf8_lossy(&bytes).trim_end_matches('\0').trim().into()
+}
+
+fn little_endian(bytes: &[u8]) -> usize {
+    bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte))
+}
+
+fn has_part(name: &str, part: &str) -> bool {
+    name.to_lowercase().contains(&part.to_lowercase())
 }

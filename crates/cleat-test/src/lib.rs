@@ -6,5 +6,5 @@ pub mod file;
 mod number;
 mod run;
 
-pub use device::Device;
-pub use run::{Verdict, run};
+pub use device::{Description, Device, Platform};
+pub use run::{Verdict, run, run_source};

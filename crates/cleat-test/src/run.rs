@@ -28,6 +28,13 @@ pub fn run(path: &Path, device: &Device, is_strict: bool) -> Verdict {
     outcome.unwrap_or_else(|error| Verdict::Failed(format!("{error:#}")))
 }
 
+/// Runs the tests in the comment of `source`, strictly.
+pub fn run_source(source: &[u8], device: &Device) -> Verdict {
+    let outcome =
+        TestFile::from_source(source).and_then(|file| run_file(&file, "".as_ref(), device, true));
+    outcome.unwrap_or_else(|error| Verdict::Failed(format!("{error:#}")))
+}
+
 impl TestFile {
     fn read(path: &Path) -> Result<Self> {
         let bytes = fs::read(path)?;

@@ -1,6 +1,8 @@
 //! What is particular to Linux.
 
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::Duration;
 use std::{fs, mem, ptr};
 
@@ -51,8 +53,7 @@ pub fn resident_megabytes() -> u64 {
 
 /// Whether no other user can change this file or folder.
 pub fn is_private(metadata: &fs::Metadata) -> bool {
-    // SAFETY: `geteuid` has no preconditions.
-    metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0
+    metadata.uid() == user_id() && metadata.mode() & 0o022 == 0
 }
 
 /// The bytes that `ulimit -v` allows.
@@ -61,4 +62,33 @@ pub fn address_space_limit() -> usize {
     // SAFETY: `limit` is writable.
     unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
     limit.rlim_cur as usize
+}
+
+/// Has the system end this process after `seconds`, whatever its threads are doing. 0 is never.
+pub fn end_after(seconds: u32) {
+    // SAFETY: the signal set is plain data, and the default action needs no handler.
+    unsafe {
+        let mut alarm = mem::zeroed();
+        libc::sigemptyset(&mut alarm);
+        libc::sigaddset(&mut alarm, libc::SIGALRM);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &alarm, ptr::null_mut());
+        libc::signal(libc::SIGALRM, libc::SIG_DFL);
+        libc::alarm(seconds);
+    }
+}
+
+/// Whether [`end_after`] ended a process.
+pub fn ran_out_of_time(status: ExitStatus) -> bool {
+    status.signal() == Some(libc::SIGALRM)
+}
+
+/// Makes a closed pipe end the process in silence, as it ends other commands. Rust ignores it.
+pub fn end_on_broken_pipe() {
+    // SAFETY: the default action needs no handler.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+}
+
+pub fn user_id() -> u32 {
+    // SAFETY: `geteuid` has no preconditions.
+    unsafe { libc::geteuid() }
 }

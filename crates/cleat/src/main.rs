@@ -1,6 +1,12 @@
 //! Cleat's command line. The driver runs this executable too, as its compiler.
 
+mod cache;
+mod driver;
+mod help;
+mod info;
+mod install;
 mod linux;
+mod progress;
 mod run;
 mod test;
 mod worker;
@@ -24,12 +30,17 @@ struct Arguments {
 enum Command {
     /// Run a program with Cleat as its only OpenCL platform
     Run {
+        #[command(flatten)]
+        options: run::Options,
+        /// The program, which is looked for in PATH
         program: OsString,
+        /// Its arguments
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
     /// Run kernel tests that are written in Piglit's format
     Test {
+        /// Sources with their tests in a comment, or .program_test files
         #[arg(required = true)]
         files: Vec<PathBuf>,
         #[command(flatten)]
@@ -42,6 +53,22 @@ enum Command {
         #[command(flatten)]
         options: test::Options,
     },
+    /// Show the devices, versions and cache, run a kernel, and say whether programs find Cleat
+    Info,
+    /// Register the driver, for the active Python or conda environment or else for the system
+    Install(install::Options),
+    /// Undo `cleat install`
+    Uninstall(install::Options),
+    /// Show or clear the cache of compiled programs and kernels
+    Cache {
+        /// What to do
+        #[arg(value_enum, default_value_t)]
+        action: cache::Action,
+    },
+    /// Print a shell's completions for cleat
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     /// Repeat the request that a build log says was saved after a compiler crash
     Replay { file: PathBuf },
     /// Serve the driver on standard input and output
@@ -50,13 +77,24 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let version = format!("{} ({BUILD_ID})", env!("CARGO_PKG_VERSION")).leak();
-    let matches = Arguments::command().version(&*version).get_matches();
+    let version: &str = format!("{} ({BUILD_ID})", env!("CARGO_PKG_VERSION")).leak();
+    let definition = || help::with_examples(Arguments::command().version(version));
+    let matches = definition().get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // A worker whose driver has gone finds out by reading.
+    if !matches!(arguments.command, Command::Worker) {
+        linux::end_on_broken_pipe();
+    }
     let outcome = match arguments.command {
-        Command::Run { program, arguments } => run::run(&program, &arguments),
+        Command::Run { options, program, arguments } => run::run(&program, &arguments, &options),
         Command::Test { files, options } => test::all(&files, &options),
         Command::TestOne { file, options } => test::one(&file, &options),
+        Command::Info => info::run(),
+        Command::Install(options) => install::install(&options),
+        Command::Uninstall(options) => install::uninstall(&options),
+        Command::Cache { action } => cache::run(action),
+        Command::Completions { shell } => help::completions(&definition(), shell),
+        Command::Man => help::man_page(definition()),
         Command::Replay { file } => worker::replay(&file),
         Command::Worker => worker::serve(),
     };

@@ -38,16 +38,6 @@ fn file_mapped_at(address: usize) -> Option<PathBuf> {
     })
 }
 
-/// The processors that this thread may run on.
-pub fn processors() -> usize {
-    // SAFETY: the set is plain data of the size that is passed.
-    unsafe {
-        let mut set: libc::cpu_set_t = mem::zeroed();
-        libc::sched_getaffinity(0, size_of_val(&set), &mut set);
-        libc::CPU_COUNT(&set) as usize
-    }
-}
-
 pub fn kill(process_id: u32) {
     // Zero and negative numbers stand for whole groups of processes.
     if let Ok(id @ 2..) = i32::try_from(process_id) {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
 
 pub struct Machine {
     pub name: String,
@@ -59,15 +60,47 @@ fn first_processor() -> HashMap<String, String> {
 fn usable_memory() -> u64 {
     let pages = system_value(libc::_SC_PHYS_PAGES).zip(system_value(libc::_SC_PAGESIZE));
     let installed = pages.map_or(1 << 30, |(count, size)| count * size);
-    let container = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
-    container.into_iter().filter_map(number_in).fold(installed, u64::min)
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or("0::/\n0:memory:/".into());
+    memory_limit_files(&groups).filter_map(number_in).fold(installed, u64::min)
 }
 
-fn number_in(path: &str) -> Option<u64> {
+/// The limits of this process's control groups and of those above them. A container's is at the
+/// root, and a batch job's some levels down.
+fn memory_limit_files(groups: &str) -> impl Iterator<Item = PathBuf> {
+    let places =
+        groups.lines().filter_map(|line| match line.split_once(':')?.1.split_once(':')? {
+            ("", group) => Some(("/sys/fs/cgroup", group, "memory.max")),
+            (controllers, group) => (controllers.split(',').any(|name| name == "memory"))
+                .then_some(("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes")),
+        });
+    places.flat_map(|(root, group, file)| {
+        let groups = Path::new(group.trim_start_matches('/')).ancestors();
+        groups.map(move |group| Path::new(root).join(group).join(file))
+    })
+}
+
+fn number_in(path: impl AsRef<Path>) -> Option<u64> {
     fs::read_to_string(path).ok()?.trim().parse().ok()
 }
 
 fn system_value(name: libc::c_int) -> Option<u64> {
     // SAFETY: `sysconf` takes any name.
     u64::try_from(unsafe { libc::sysconf(name) }).ok().filter(|&value| value > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_batch_job_is_limited_by_every_group_above_it() {
+        let files = super::memory_limit_files("5:cpu:/other\n4:memory:/job\n0::/slurm/job\n");
+        let expected = [
+            "memory/job/memory.limit_in_bytes",
+            "memory/memory.limit_in_bytes",
+            "slurm/job/memory.max",
+            "slurm/memory.max",
+            "memory.max",
+        ];
+        let expected = expected.map(|file| std::path::Path::new("/sys/fs/cgroup").join(file));
+        assert_eq!(files.collect::<Vec<_>>(), expected);
+    }
 }
