@@ -10,7 +10,7 @@ const LIBRARIES: &str = "lldELF lldCommon clangCodeGen clangFrontend clangDriver
     clangAPINotes clangEdit clangASTMatchers clangAST clangLex clangSupport clangBasic";
 
 /// The back ends that are linked in. `shim/unused.cpp` stands in for the others.
-const TARGETS: [&str; 2] = ["X86", "AArch64"];
+const TARGETS: [&str; 5] = ["X86", "AArch64", "NVPTX", "AMDGPU", "SPIRV"];
 
 fn llvm_config(question: &str) -> String {
     let program = env::var("DEP_LLVM_22_CONFIG_PATH")
@@ -40,7 +40,10 @@ fn main() {
         .opt_level(1)
         .debug(false)
         .define("UNUSED_TARGETS", unused.as_str())
-        .files(["clang", "lld", "llvm", "unused"].map(|name| format!("shim/{name}.cpp")))
+        .files(
+            ["clang", "constraints", "lld", "llvm", "spaces", "unused"]
+                .map(|name| format!("shim/{name}.cpp")),
+        )
         .compile("shim");
 
     let folder = PathBuf::from(llvm_config("--libdir"));

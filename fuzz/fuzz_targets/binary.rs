@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         sealed[CHECKSUM].copy_from_slice(blake3::hash(body).as_bytes());
     }
     if let Ok(binary) = Binary::from_bytes(sealed) {
-        let again = Binary::new(binary.kind(), binary.kernels().to_vec(), binary.bitcode());
+        let again = Binary::new(binary.family(), binary.kind(), binary.kernels().to_vec(), binary.bitcode());
         let again = Binary::from_bytes(again.as_bytes()).unwrap();
         assert_eq!((again.kernels(), again.bitcode()), (binary.kernels(), binary.bitcode()));
     }

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::features::Family;
 use crate::kernel::{ArgKind, KernelInfo};
 use crate::limits;
 
@@ -17,7 +18,6 @@ const VERSION: u32 = 1;
 const HEADER_BYTES: usize = MAGIC.len() + size_of::<u32>() + size_of::<Digest>();
 const METADATA: [u8; 4] = *b"META";
 const BITCODE: [u8; 4] = *b"BITC";
-const FAMILY: &str = "cpu";
 
 /// A BLAKE3 hash.
 pub type Digest = [u8; 32];
@@ -42,6 +42,7 @@ struct Metadata {
 pub struct Binary {
     bytes: Vec<u8>,
     digest: Digest,
+    family: Family,
     metadata: Metadata,
     bitcode: Range<usize>,
 }
@@ -61,11 +62,11 @@ pub enum BinaryError {
 }
 
 impl Binary {
-    pub fn new(kind: BinaryKind, kernels: Vec<KernelInfo>, bitcode: &[u8]) -> Self {
-        let metadata = Metadata { kind, family: FAMILY.into(), kernels };
+    pub fn new(family: Family, kind: BinaryKind, kernels: Vec<KernelInfo>, bitcode: &[u8]) -> Self {
+        let metadata = Metadata { kind, family: family.name().into(), kernels };
         let json = serde_json::to_vec(&metadata).expect("metadata is plain data");
         let (bytes, digest) = seal(&[(METADATA, &json), (BITCODE, bitcode)]);
-        Self { bitcode: bytes.len() - bitcode.len()..bytes.len(), bytes, digest, metadata }
+        Self { bitcode: bytes.len() - bitcode.len()..bytes.len(), bytes, digest, family, metadata }
     }
 
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self, BinaryError> {
@@ -73,18 +74,22 @@ impl Binary {
         let digest = check_header(&bytes)?;
         let metadata: Metadata = serde_json::from_slice(&bytes[section(&bytes, METADATA)?])
             .map_err(|error| BinaryError::Malformed(error.to_string()))?;
-        if metadata.family != FAMILY {
+        let Some(family) = Family::ALL.into_iter().find(|one| one.name() == metadata.family) else {
             return Err(BinaryError::Family(metadata.family));
-        }
+        };
         if let Some(kernel) = metadata.kernels.iter().find(|kernel| !is_consistent(kernel)) {
             let reason = format!("kernel {:?} has impossible sizes", kernel.name);
             return Err(BinaryError::Malformed(reason));
         }
-        Ok(Self { bitcode: section(&bytes, BITCODE)?, bytes, digest, metadata })
+        Ok(Self { bitcode: section(&bytes, BITCODE)?, bytes, digest, family, metadata })
     }
 
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    pub fn family(&self) -> Family {
+        self.family
     }
 
     pub fn kind(&self) -> BinaryKind {
@@ -218,7 +223,7 @@ mod tests {
 
     #[test]
     fn every_cut_and_every_flipped_bit_is_refused() {
-        let binary = Binary::new(BinaryKind::Object, Vec::new(), b"code");
+        let binary = Binary::new(Family::Cpu, BinaryKind::Object, Vec::new(), b"code");
         let bytes = binary.as_bytes();
         assert_eq!(Binary::from_bytes(bytes).as_ref(), Ok(&binary));
         assert_eq!(Binary::from_bytes([bytes, &[0]].concat()), Err(BinaryError::Damaged));

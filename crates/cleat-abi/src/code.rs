@@ -40,16 +40,25 @@ pub struct Variant {
     pub short: [bool; 3],
     /// A buffer is too large for the caches. Like `short`, this only guides the compiler.
     pub streams: bool,
+    /// On a GPU: every buffer's address is a multiple of [`ALIGNMENT`].
+    pub aligned: bool,
     /// Integer arguments, by their index, that have these bits.
     pub constants: Vec<(u32, u64)>,
 }
 
+impl Variant {
+    /// The variant that assumes only what `large` says.
+    pub fn general(large: bool) -> Self {
+        Self { large, ..Self::default() }
+    }
+}
+
 pub const SMALL_LIMIT: u64 = (1 << 31) - (1 << 24);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Code {
     /// An ELF shared object with no imports. Its one export, named after the kernel with
-    /// [`ENTRY_PREFIX`] in front, is a [`crate::launch::Entry`].
+    /// [`ENTRY_PREFIX`] in front, is a [`crate::launch::Entry`]. For GPUs, see [`crate::gpu`].
     #[serde(with = "serde_bytes")]
     pub object: Vec<u8>,
     pub scratch_fixed: u64,
@@ -60,6 +69,8 @@ pub struct Code {
     pub dimension: u8,
     /// The most work-items that run together. Tiles do best with a multiple of it in `dimension`.
     pub width: u32,
+    /// On a GPU: whether the code needs a buffer for `printf`.
+    pub prints: bool,
     pub remarks: Vec<Remark>,
 }
 

@@ -1,5 +1,38 @@
 //! The language that a device offers. The same table answers queries and configures Clang.
 
+use serde::{Deserialize, Serialize};
+
+/// Devices that have one language, and so can share program binaries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Family {
+    #[default]
+    Cpu,
+    Nvidia,
+    Amd,
+}
+
+impl Family {
+    pub const ALL: [Self; 3] = [Self::Cpu, Self::Nvidia, Self::Amd];
+
+    /// The family of a processor that LLVM knows by this name.
+    pub fn of_processor(name: &str) -> Self {
+        match name {
+            _ if name.starts_with("sm_") => Self::Nvidia,
+            _ if name.starts_with("gfx") => Self::Amd,
+            _ => Self::Cpu,
+        }
+    }
+
+    /// As program binaries spell it.
+    pub fn name(self) -> &'static str {
+        ["cpu", "nvidia", "amd"][self as usize]
+    }
+
+    pub fn language(self) -> &'static Language {
+        &CPU
+    }
+}
+
 pub struct Language {
     /// Extensions that kernels can see.
     pub extensions: &'static [&'static str],

@@ -16,6 +16,9 @@ pub type Entry = unsafe extern "C" fn(
     scratch: *mut u8,
 );
 
+/// The most work-items in a group. The compiler derives the ranges of IDs from it.
+pub const MAX_GROUP_SIZE: u64 = 4096;
+
 pub const STACK_BYTES: usize = 8 << 20;
 
 /// The alignment of the scratch memory, of each `local` argument in it, and of the argument block.

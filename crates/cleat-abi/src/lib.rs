@@ -4,6 +4,7 @@ pub mod binary;
 pub mod code;
 pub mod features;
 pub mod host;
+pub mod gpu;
 pub mod image;
 pub mod inspection;
 pub mod kernel;

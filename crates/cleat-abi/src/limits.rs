@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::features::Family;
+
 /// A program's source, and each file that it includes.
 pub const SOURCE_BYTES: u64 = 256 << 20;
 /// Brackets within brackets.
@@ -12,6 +14,10 @@ pub const ARGUMENT_BYTES: u64 = 16 << 20;
 pub const LOCAL_BYTES: u64 = 16 << 20;
 /// The private variables of one work-item.
 pub const PRIVATE_BYTES: u64 = 256 << 20;
+
+pub fn argument_bytes(family: Family) -> u64 {
+    if family == Family::Cpu { ARGUMENT_BYTES } else { crate::gpu::ARGUMENT_BYTES }
+}
 
 /// The limits that a user can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::binary::{Binary, Digest};
 use crate::code::{Code, Settings, Variant};
 use crate::inspection::Inspection;
+use crate::features::Family;
 use crate::kernel::KernelInfo;
 use crate::limits::Limits;
 
@@ -53,6 +54,7 @@ pub enum Job {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
+    pub family: Family,
     #[serde(with = "serde_bytes")]
     pub text: Vec<u8>,
     pub options: String,

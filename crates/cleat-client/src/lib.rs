@@ -17,6 +17,7 @@ use std::sync::LazyLock;
 use cleat_abi::binary::{Binary, BinaryKind};
 use cleat_abi::code::{Code, Settings, Variant};
 use cleat_abi::inspection::Inspection;
+use cleat_abi::features::Family;
 use cleat_abi::limits::SOURCE_BYTES;
 pub use cleat_abi::protocol::{Built, Failure, FailureKind, Header};
 use cleat_abi::protocol::{Job, Product, Request, Source};
@@ -42,8 +43,8 @@ impl Compiler {
     }
 
     /// `clBuildProgram` on source: gives an executable.
-    pub fn build(&self, source: &[u8], options: &str) -> Result<Built, Failure> {
-        self.program(Job::Build(checked_source(source, options, &[])?))
+    pub fn build(&self, family: Family, source: &[u8], options: &str) -> Result<Built, Failure> {
+        self.program(Job::Build(checked_source(family, source, options, &[])?))
     }
 
     /// `clBuildProgram` on a binary of any kind: gives an executable.
@@ -58,11 +59,12 @@ impl Compiler {
     /// `clCompileProgram`: gives a compiled object.
     pub fn compile(
         &self,
+        family: Family,
         source: &[u8],
         options: &str,
         headers: &[Header],
     ) -> Result<Built, Failure> {
-        self.program(Job::Compile(checked_source(source, options, headers)?))
+        self.program(Job::Compile(checked_source(family, source, options, headers)?))
     }
 
     /// `clLinkProgram`: gives an executable or, with `-create-library`, a library.
@@ -148,14 +150,19 @@ fn announce(job: &Job) {
     }
 }
 
-fn checked_source(text: &[u8], options: &str, headers: &[Header]) -> Result<Source, Failure> {
+fn checked_source(
+    family: Family,
+    text: &[u8],
+    options: &str,
+    headers: &[Header],
+) -> Result<Source, Failure> {
     CompileOptions::parse(options).map_err(bad_options)?;
     let bytes = text.len() + headers.iter().map(|header| header.text.len()).sum::<usize>();
     if bytes as u64 > SOURCE_BYTES {
         let reason = format!("the source has {bytes} bytes, and the limit is {SOURCE_BYTES}");
         return Err(Failure::new(FailureKind::Program, reason));
     }
-    Ok(Source { text: text.to_vec(), options: options.into(), headers: headers.to_vec() })
+    Ok(Source { family, text: text.to_vec(), options: options.into(), headers: headers.to_vec() })
 }
 
 fn bad_options(error: OptionError) -> Failure {

@@ -6,9 +6,11 @@
 
 pub mod cpu;
 mod front;
+mod lowering;
 mod program;
 
 use cleat_abi::binary::{Binary, BinaryKind};
+use cleat_abi::features::Family;
 use cleat_abi::limits::Limits;
 use cleat_abi::protocol::{Built, Failure, FailureKind, Job, Product, Response, Reuse, Source};
 use cleat_llvm::Context;
@@ -20,6 +22,8 @@ pub mod flag {
     pub const RELAXED_MATH: &str = "cleat.relaxed-math";
     /// `-cl-denorms-are-zero`, in every part.
     pub const DENORMALS_ARE_ZERO: &str = "cleat.denormals-are-zero";
+    /// `-cl-fp32-correctly-rounded-divide-sqrt`, in any part. A CPU always rounds so.
+    pub const ROUNDS_DIVIDE_SQRT: &str = "cleat.rounds-divide-sqrt";
     /// `-cl-opt-disable` or `-O0`, in any part.
     pub const OPTIMIZATION_DISABLED: &str = "cleat.optimization-disabled";
     /// `-g`, in any part.
@@ -53,8 +57,8 @@ pub fn perform(job: &Job, limit: TokenLimit) -> Response {
 }
 
 /// Builds an executable in this process, for callers that trust the source not to run away.
-pub fn build(text: &[u8], options: &str) -> Result<Built, Failure> {
-    let source = Source { text: text.into(), options: options.into(), headers: Vec::new() };
+pub fn build(family: Family, text: &[u8], options: &str) -> Result<Built, Failure> {
+    let source = Source { family, text: text.into(), options: options.into(), headers: Vec::new() };
     let limit = TokenLimit { tokens: Limits::default().tokens, abandon: |why| panic!("{why}") };
     Ok(from_source(&source, BinaryKind::Executable, limit)?.0)
 }
@@ -66,7 +70,7 @@ fn from_source(
 ) -> Result<(Built, Reuse), Failure> {
     let context = Context::default();
     let unit = front::compile(&context, source, kind == BinaryKind::Executable, limit)?;
-    match program::package(&unit.module, kind) {
+    match program::package(&unit.module, source.family, kind) {
         Ok(binary) => Ok((Built { binary, log: unit.log }, unit.files.reuse())),
         Err(problems) => {
             let errors = program::report(&problems, |file| unit.files.text(file));
@@ -80,7 +84,8 @@ fn link(inputs: &[Binary], options: &str) -> Result<Built, Failure> {
         LinkOptions::parse(options).map_err(|error| Failure::new(FailureKind::Options, error))?;
     let kind = if options.create_library { BinaryKind::Library } else { BinaryKind::Executable };
     let context = Context::default();
-    let linked = program::link(&context, inputs).and_then(|module| program::package(&module, kind));
+    let linked = program::link(&context, inputs)
+        .and_then(|module| program::package(&module, inputs[0].family(), kind));
     linked.map(|binary| Built { binary, log: String::new() }).map_err(|problems| Failure {
         kind: FailureKind::Program,
         log: program::report(&problems, |_| None),

@@ -17,6 +17,7 @@
 use std::path::{Path, PathBuf};
 
 use cleat_abi::code::{Code, Processor, Settings, Variant};
+use cleat_abi::features::Family;
 use cleat_compiler::cpu::{Job, Listing, list};
 use regex_lite::Regex;
 
@@ -27,7 +28,8 @@ const TARGETS: [(&str, &str); 4] =
 const BY_LANE: &str = "one work-item at a time";
 
 fn compile(source: &str, target: &str, variant: &Variant, listing: Listing) -> (String, Code) {
-    let built = cleat_compiler::build(source.as_bytes(), "").unwrap_or_else(|f| panic!("{f}"));
+    let built =
+        cleat_compiler::build(Family::Cpu, source.as_bytes(), "").unwrap_or_else(|f| panic!("{f}"));
     let kernel = &built.binary.kernels()[0];
     let name = TARGETS.iter().find(|known| known.0 == target).expect("a known target").1;
     let processor = Processor { name: Some(name.into()), ..Processor::default() };
@@ -169,8 +171,9 @@ fn math_functions_stay_vector_code() {
 #[test]
 fn a_struct_copy_takes_the_same_small_code_at_any_size() {
     let source = include_str!("files/struct-copy-is-a-loop.cl");
-    let built =
-        |rows: &str| cleat_compiler::build(source.replace("[12]", rows).as_bytes(), "").unwrap();
+    let built = |rows: &str| {
+        cleat_compiler::build(Family::Cpu, source.replace("[12]", rows).as_bytes(), "").unwrap()
+    };
     for (_, name) in TARGETS {
         let processor = Processor { name: Some(name.into()), ..Processor::default() };
         let settings = Settings { processor, width: None, strict: true };

@@ -6,15 +6,17 @@ use std::time::Instant;
 
 use cleat_abi::code::{SMALL_LIMIT, Variant};
 use cleat_abi::kernel::{ArgKind, KernelInfo};
-use cleat_abi::launch::{ALIGNMENT, Launch};
+use cleat_abi::launch::{ALIGNMENT, Launch, MAX_GROUP_SIZE};
+use cleat_backend::print;
+use cleat_backend::specialize::{self, Constants, When};
+use cleat_backend::variants::Variants;
 use cleat_runtime::device::{DeviceKernel, Executable, Fault, LaunchShape};
+use cleat_runtime::system;
 
 use crate::pool::{Chunks, Threads};
-use crate::properties::MAX_GROUP_SIZE;
-use crate::specialize::{self, Constants, When};
 use crate::tiling::Tiling;
-use crate::variants::{Loaded, Source, Variants};
-use crate::{Cpu, linux, local_size, print, workspace};
+use crate::variants::{Loaded, Source};
+use crate::{Cpu, local_size, workspace};
 
 /// A kernel's largest group keeps its private variables within this many bytes.
 const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
@@ -55,7 +57,7 @@ impl Kernel {
             lanes: cpu.configuration.lanes().into(),
             scratch_budget: cpu.properties.max_allocation,
             cache_bytes: cpu.properties.cache.min(MOST_CACHE_IN_REACH),
-            variants: Variants::new(),
+            variants: Variants::default(),
         }
     }
 
@@ -80,7 +82,7 @@ impl Kernel {
             disjoint: shape.disjoint,
             streams: shape.largest_memory > self.cache_bytes / 2,
             short: if grouped.is_some() { [false; 3] } else { short_dimensions(shape) },
-            constants: Vec::new(),
+            ..Variant::default()
         };
         let loaded = self.variants.get(wanted, |variant| self.source.load(variant))?;
 
@@ -206,7 +208,7 @@ impl DeviceKernel for Kernel {
         {
             // The general code goes on serving if either step fails.
             let make = self.specialization(general, stable);
-            _ = linux::spawn_without_signals("cleat-compile".into(), || _ = make());
+            _ = system::spawn("cleat-compile", || _ = make());
         }
         Ok(())
     }

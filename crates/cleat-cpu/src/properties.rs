@@ -1,14 +1,14 @@
 //! What the device says about itself.
 
-use cleat_abi::features;
-use cleat_runtime::device::{ImageFormat, Properties};
+use cleat_abi::features::Family;
+use cleat_abi::launch::MAX_GROUP_SIZE;
+use cleat_backend::formats::image_formats;
+use cleat_backend::print;
+use cleat_runtime::device::Properties;
 use opencl_sys::*;
 
 use crate::linux::Machine;
-use crate::print;
 use crate::settings::Configuration;
-
-pub const MAX_GROUP_SIZE: u64 = 4096;
 
 const LOCAL_MEMORY: u64 = 1 << 20;
 
@@ -19,7 +19,7 @@ pub fn describe(machine: Machine, configuration: &Configuration) -> Properties {
         // Clients take a chip maker's name to mean its driver, and work around that one's faults.
         vendor: "Cleat".into(),
         vendor_id: machine.vendor_id,
-        language: &features::CPU,
+        family: Family::Cpu,
         compute_units: configuration.threads,
         clock_mhz: machine.clock_mhz,
         vector_bytes: configuration.vector_bytes(),
@@ -34,31 +34,4 @@ pub fn describe(machine: Machine, configuration: &Configuration) -> Properties {
         printf_buffer: print::MAX_BYTES,
         image_formats: image_formats(),
     }
-}
-
-fn image_formats() -> Vec<ImageFormat> {
-    let bytes = [CL_UNORM_INT8, CL_SNORM_INT8, CL_SIGNED_INT8, CL_UNSIGNED_INT8];
-    let real =
-        [CL_UNORM_INT8, CL_SNORM_INT8, CL_UNORM_INT16, CL_SNORM_INT16, CL_HALF_FLOAT, CL_FLOAT];
-    let whole = [
-        CL_SIGNED_INT8,
-        CL_SIGNED_INT16,
-        CL_SIGNED_INT32,
-        CL_UNSIGNED_INT8,
-        CL_UNSIGNED_INT16,
-        CL_UNSIGNED_INT32,
-    ];
-    let all = [real, whole].concat();
-    let families: [(&[_], &[_]); 3] = [
-        (&[CL_R, CL_A, CL_RG, CL_RA, CL_RGBA], &all),
-        (&[CL_BGRA, CL_ARGB], &bytes),
-        (&[CL_INTENSITY, CL_LUMINANCE], &real),
-    ];
-    let mut formats = Vec::new();
-    for (orders, types) in families {
-        for &order in orders {
-            formats.extend(types.iter().map(|&data_type| ImageFormat { order, data_type }));
-        }
-    }
-    formats
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use cleat_abi::code::{MAX_WIDTH, Processor, Settings};
 
-use crate::specialize::When;
+use cleat_backend::specialize::When;
 
 const MAX_THREADS: u32 = 1024;
 
@@ -43,17 +43,10 @@ impl Configuration {
         });
         let strict = number("CLEAT_STRICT", "0 or 1".into(), |n| n <= 1) == Some(1);
         let as_gpu = number("CLEAT_AS_GPU", "0 or 1".into(), |n| n <= 1) == Some(1);
-        let specialize = match variable("CLEAT_SPECIALIZE") {
-            Some(text) if text == "never" => When::Never,
-            Some(text) if text == "always" => When::Always,
-            Some(text) if text != "hot" => {
-                mistakes.push(format!(
-                    "CLEAT_SPECIALIZE is {text:?}, but must be never, hot or always"
-                ));
-                When::Hot
-            }
-            _ => When::Hot,
-        };
+        let specialize = When::parse(variable("CLEAT_SPECIALIZE")).unwrap_or_else(|mistake| {
+            mistakes.push(mistake);
+            When::Hot
+        });
         // Only the compiler knows the names, and it reports a bad one.
         let name = variable("CLEAT_CPU").map(|name| name.to_string_lossy().trim().to_owned());
         let name = name.filter(|name| name != "native");

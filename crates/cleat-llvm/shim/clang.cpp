@@ -36,6 +36,9 @@ struct Host {
   uint64_t tokenLimit;
 };
 
+// In constraints.cpp.
+void acceptAnyRegister(CompilerInstance &clang);
+
 namespace {
 
 // Some 10,000 levels of nesting without brackets. Clang's time grows with the square of the depth.
@@ -267,7 +270,10 @@ bool Job::run(FrontendAction &action, llvm::raw_ostream &log) const {
   clang.createDiagnostics(new TextDiagnosticPrinter(log, clang.getDiagnosticOpts()));
   // CompilerInstance::ExecuteAction would assume a stack of 8 MB, and leave ours for new ones.
   FrontendInputFile input(source, clang.getFrontendOpts().DashX);
-  if (!clang.createTarget() || !action.BeginSourceFile(clang, input))
+  if (!clang.createTarget())
+    return false;
+  acceptAnyRegister(clang);
+  if (!action.BeginSourceFile(clang, input))
     return false;
   llvm::consumeError(action.Execute());
   action.EndSourceFile();

@@ -70,6 +70,7 @@ pub struct CompileOptions {
     pub math: Math,
     pub single_precision_constants: bool,
     pub denormals_are_zero: bool,
+    pub rounds_divide_sqrt: bool,
     /// `-w`, `-Werror` and Clang's other `-W` options, in order.
     pub warnings: Vec<String>,
     /// `-g`.
@@ -84,8 +85,7 @@ pub struct LinkOptions {
 }
 
 /// Options that ask for what Cleat always does, or permit what it has no use for.
-const WITHOUT_EFFECT: [&str; 5] = [
-    "-cl-fp32-correctly-rounded-divide-sqrt",
+const WITHOUT_EFFECT: [&str; 4] = [
     "-cl-kernel-arg-info",
     "-cl-no-subgroup-ifp",
     "-cl-strict-aliasing",
@@ -124,6 +124,7 @@ impl CompileOptions {
         match flag.as_str() {
             "-cl-single-precision-constant" => self.single_precision_constants = true,
             "-cl-denorms-are-zero" => self.denormals_are_zero = true,
+            "-cl-fp32-correctly-rounded-divide-sqrt" => self.rounds_divide_sqrt = true,
             "-cl-mad-enable" => math.mad_enable = true,
             // The specification has used both spellings.
             "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" => math.no_signed_zeros = true,
@@ -134,6 +135,8 @@ impl CompileOptions {
             "-O" | "-O1" | "-O2" | "-O3" => self.optimization_disabled = false,
             "-g" => self.debug = true,
             other if is_about_warnings(other) => self.warnings.push(flag),
+            // Hints for NVIDIA's compiler.
+            other if other.starts_with("-cl-nv-") => {}
             other if WITHOUT_EFFECT.contains(&other) => {}
             _ => return Err(OptionError::Unknown(flag)),
         }

@@ -10,7 +10,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use cleat_abi::binary::Binary;
-use cleat_abi::features::Language;
+use cleat_abi::features::Family;
 use cleat_client::Compiler;
 use opencl_sys::{cl_channel_order, cl_channel_type, cl_device_type};
 
@@ -112,7 +112,7 @@ pub struct Properties {
     pub name: String,
     pub vendor: String,
     pub vendor_id: u32,
-    pub language: &'static Language,
+    pub family: Family,
     pub compute_units: u32,
     pub clock_mhz: u32,
     /// The width of a vector register, from which the native vector widths follow.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cleat_abi::binary::{Binary, BinaryKind};
+use cleat_abi::features::Family;
 use cleat_abi::kernel::ArgInfo;
 use cleat_client::{Built, Compiler, Failure, FailureKind, Header};
 use opencl_sys::*;
@@ -147,8 +148,16 @@ impl Program {
     }
 
     /// Checks one entry for [`Self::with_binaries`].
-    pub fn parse_binary(bytes: &[u8]) -> Result<Binary> {
-        Binary::from_bytes(bytes).map_err(|reason| error!(CL_INVALID_BINARY, "{reason}"))
+    pub fn parse_binary(device: &LogicalDevice, bytes: &[u8]) -> Result<Binary> {
+        let binary =
+            Binary::from_bytes(bytes).map_err(|reason| error!(CL_INVALID_BINARY, "{reason}"))?;
+        let [built, wanted] = [binary.family(), device.properties().family].map(Family::name);
+        ensure!(
+            built == wanted,
+            CL_INVALID_BINARY,
+            "the binary is for {built}, not {wanted} devices"
+        );
+        Ok(binary)
     }
 
     /// There is one binary for each device, and the devices are the context's.
@@ -176,6 +185,10 @@ impl Program {
         found.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
     }
 
+    fn family(&self, position: usize) -> Family {
+        self.devices[position].properties().family
+    }
+
     pub fn build_for(&self, device: &Arc<LogicalDevice>) -> Result<Build> {
         Ok(lock(&self.builds)[self.position(device)?].clone())
     }
@@ -189,9 +202,9 @@ impl Program {
     pub fn build(&self, devices: Option<&Devices>, options: &str) -> Result {
         let compiler = &self.context.compiler;
         match &self.origin {
-            Origin::Source(text) => {
-                self.rebuild(devices, options, BUILD, |_| compiler.build(text, options))
-            }
+            Origin::Source(text) => self.rebuild(devices, options, BUILD, |position| {
+                compiler.build(self.family(position), text, options)
+            }),
             Origin::Binaries(modules) => self.rebuild(devices, options, BUILD, |position| {
                 compiler.build_binary(modules[position].binary(), options)
             }),
@@ -215,8 +228,8 @@ impl Program {
         let headers = headers.into_iter().map(header).collect::<Result<Vec<_>>>()?;
         let text =
             self.source().ok_or_else(|| error!(CL_INVALID_OPERATION, "program has no source"))?;
-        self.rebuild(devices, options, COMPILE, |_| {
-            self.context.compiler.compile(text, options, &headers)
+        self.rebuild(devices, options, COMPILE, |position| {
+            self.context.compiler.compile(self.family(position), text, options, &headers)
         })
     }
 
@@ -232,9 +245,10 @@ impl Program {
         let chosen = chosen.collect::<Result<Vec<_>>>()?;
         let before = self.begin(&chosen)?;
         let mut outcome = Ok(());
-        let mut shared: Option<Build> = None;
+        let mut shared: Option<(Family, Build)> = None;
         for &position in &chosen {
-            let build = shared.take().unwrap_or_else(|| {
+            let same = shared.take().filter(|(family, _)| *family == self.family(position));
+            let build = same.map(|(_, build)| build).unwrap_or_else(|| {
                 let (mut build, result) =
                     Build::from(&self.context, options, make(position), codes);
                 // Refused options leave the binary as it was.
@@ -244,8 +258,8 @@ impl Program {
                 outcome = outcome.clone().and(result);
                 build
             });
-            // Every device has the same language, so they get the same from one source.
-            shared = self.source().map(|_| build.clone());
+            // The devices of one family get the same from one source.
+            shared = self.source().map(|_| (self.family(position), build.clone()));
             lock(&self.builds)[position] = build;
         }
         outcome

@@ -11,9 +11,12 @@ pub fn nanoseconds() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+const FAULTS: [libc::c_int; 6] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS];
+
 /// Starts a thread that takes none of the signals sent to the host process.
-pub(crate) fn spawn(name: &str, body: fn()) -> io::Result<()> {
-    // The host's callbacks and native kernels run here, and expect the stack of a main thread.
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    // The host's callbacks and native kernels may run here, and expect the stack of a main thread.
     const STACK_BYTES: usize = 8 << 20;
     let mut blocked = MaybeUninit::uninit();
     let mut before = MaybeUninit::uninit();
@@ -21,7 +24,7 @@ pub(crate) fn spawn(name: &str, body: fn()) -> io::Result<()> {
     unsafe {
         libc::sigfillset(blocked.as_mut_ptr());
         // Blocking a fault would kill the process without running the host's crash handler.
-        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP] {
+        for fault in FAULTS {
             libc::sigdelset(blocked.as_mut_ptr(), fault);
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), before.as_mut_ptr());

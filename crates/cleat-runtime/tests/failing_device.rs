@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use cleat_abi::binary::{Binary, BinaryKind};
+use cleat_abi::features::Family;
 use cleat_abi::kernel::KernelInfo;
 use cleat_client::{Compiler, Config};
 use cleat_runtime::command::{Enqueued, Submission, WorkRange};
@@ -83,7 +84,7 @@ impl Host {
             name: String::new(),
             vendor: String::new(),
             vendor_id: 0,
-            language: &cleat_abi::features::CPU,
+            family: Family::Cpu,
             compute_units: 1,
             clock_mhz: 0,
             vector_bytes: 16,
@@ -116,7 +117,7 @@ impl Host {
             uses_groups: false,
             flushes_denormals: false,
         });
-        let binary = Binary::new(BinaryKind::Executable, kernels.into(), &[]);
+        let binary = Binary::new(Family::Cpu, BinaryKind::Executable, kernels.into(), &[]);
         let program = Program::with_binaries(context.clone(), &devices, vec![binary]);
         program.build(None, "").unwrap();
         Self { queue: Queue::new(context, devices[0].clone(), 0, vec![]).unwrap(), program, heard }

@@ -5,11 +5,13 @@
 
 use cleat_abi::code::SMALL_LIMIT;
 use cleat_abi::kernel::ArgKind;
+use cleat_abi::launch::MAX_GROUP_SIZE;
 use cleat_llvm::{Builder, Function, Module, Opcode, Place, Value};
 use cleat_spmd::body::Param;
 
-use super::{Job, MAX_GROUP, locals, queries};
+use super::{Job, locals};
 use crate::flag::RELAXED_MATH;
+use crate::lowering::query::Query;
 
 /// Groups that are shorter than this in every dimension are merged, if their work-items never meet.
 const LEAST_ROW: u32 = 4;
@@ -69,7 +71,7 @@ impl Body {
         let local_size = local_size.filter(|_| job.kernel.uses_groups);
         let cooperates = !locals.is_empty()
             || job.kernel.args.iter().any(|arg| arg.kind == ArgKind::Local)
-            || queries::has_barrier(module);
+            || Query::Barrier.is_made_in(module);
         let is_small = local_size.is_some_and(|size| size.iter().all(|&n| n < LEAST_ROW));
         let merges_groups = !job.kernel.uses_groups || (is_small && !cooperates);
         let body = Body { function, by_value, locals, merges_groups, local_size };
@@ -155,12 +157,12 @@ impl Body {
     fn bound_ids(&self, large: bool) {
         let (function, limit) = (self.function, if large { 0 } else { SMALL_LIMIT + 1 });
         for d in 0..3 {
-            let tile = if self.merges_groups { limit } else { MAX_GROUP };
+            let tile = if self.merges_groups { limit } else { MAX_GROUP_SIZE };
             let group = self.tile_size().map_or(tile, |size| size[d].into());
             if group > 0 {
                 function.add_range(Param::LocalId(d).index(), 0..group);
             }
-            function.add_range(Fact::LocalSize(d).index(), 1..MAX_GROUP + 1);
+            function.add_range(Fact::LocalSize(d).index(), 1..MAX_GROUP_SIZE + 1);
             for count in [Fact::GlobalSize(d), Fact::GroupCount(d)] {
                 function.add_range(count.index(), 1..limit);
             }

@@ -79,6 +79,7 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
         dimension: outcome.dimension as u8,
         width: outcome.width,
         remarks: outcome.remarks,
+        prints: false,
     };
     (code, outcome.has_scalar_loops)
 }

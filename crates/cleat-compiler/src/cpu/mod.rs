@@ -1,9 +1,7 @@
 //! Machine code for CPUs. [`lower`] is the whole pipeline.
 
-mod arithmetic;
 mod body;
 mod entry;
-mod inlining;
 mod library;
 mod locals;
 mod long_blocks;
@@ -14,17 +12,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cleat_abi::code::{Code, Remark, SMALL_LIMIT, Settings, Variant};
 use cleat_abi::kernel::KernelInfo;
+use cleat_abi::launch::MAX_GROUP_SIZE;
 use cleat_llvm::{Builder, Context, Module, Output};
 
+use crate::lowering::{self, BEFORE_INLINING, arithmetic, inlining};
+pub use crate::lowering::{Job, Listing};
 pub use library::link_objects;
 pub use processor::Processor;
 pub use queries::provides;
-
-/// Tidies each function, so that inlining copies little and its sizes are near the truth.
-///
-/// Local variables are still globals here, which LLVM would load ahead of their conditions. Such a
-/// load can race, and all work-items are taken to agree on what they load from one address.
-const BEFORE_INLINING: &str = "function(sroa,early-cse,simplifycfg<no-speculate-blocks>)";
 
 /// Optimizes one work-item's code. Stock vectorizers, jump threading and unrolling by a run-time
 /// count are left out, since they would only make divergent flow more tangled.
@@ -49,25 +44,6 @@ const WITHIN_ITEM: &str = "function(loop-vectorize,instcombine<no-verify-fixpoin
 
 /// The instructions in a function. LLVM's loop vectorizer takes minutes over ten times as many.
 const WITHIN_ITEM_LIMIT: usize = 2500;
-
-/// The most work-items in a group.
-const MAX_GROUP: u64 = 4096;
-
-/// One kernel, and what it is compiled for.
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub bitcode: &'a [u8],
-    pub kernel: &'a KernelInfo,
-    pub variant: &'a Variant,
-    pub settings: &'a Settings,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Listing {
-    /// The IR that the code generator is given.
-    Ir,
-    Assembly,
-}
 
 pub fn generate(
     bitcode: &[u8],
@@ -121,7 +97,7 @@ pub fn compile<T>(
         }
         other => other?,
     };
-    if !job.variant.large && code.scratch_bytes(MAX_GROUP) > SMALL_LIMIT {
+    if !job.variant.large && code.scratch_bytes(MAX_GROUP_SIZE) > SMALL_LIMIT {
         let variant = &Variant { large: true, ..job.variant.clone() };
         return compile(Job { variant, ..job }, observe, finish);
     }
@@ -135,14 +111,14 @@ fn lower(
     observe: &dyn Fn(&Module<'_>),
 ) -> Result<Code, String> {
     let machine = &processor.machine;
-    let kernel = library::isolate(module, machine, &job.kernel.name)?;
+    let kernel = lowering::library::adopt(module, machine, &job.kernel.name)?;
     library::link_builtins(module, processor)?;
     arithmetic::guard_division(module);
     arithmetic::fix_contraction(module, processor.has_fma);
     machine.run(module, BEFORE_INLINING);
 
     let body = body::Body::wrap(module, kernel, job);
-    inlining::mark(module, body.function);
+    inlining::mark(module, body.function, &queries::needs_body);
     machine.run(module, "always-inline");
     queries::answer(module, &body);
     locals::bind(module, &body);

@@ -1,82 +1,51 @@
-//! The functions that only the back end can define: work-item functions, barriers and printing.
+//! Answers each [`Query`] from the parameters of the body.
 
 use std::mem::offset_of;
 
 use cleat_abi::launch::Launch;
-use cleat_llvm::{Builder, Function, Module, Place, Value};
+use cleat_llvm::{Builder, Module, Place, Value};
 use cleat_spmd::body::{self, Param};
 
 use super::body::{Body, Fact};
-
-#[derive(Clone, Copy)]
-enum Query {
-    GlobalId,
-    LocalId,
-    GroupId,
-    /// With the answer for a dimension past the third.
-    Fact(fn(usize) -> Fact, i64),
-    Dimensions,
-    GlobalLinearId,
-    LocalLinearId,
-    Barrier,
-    Print,
-}
-
-fn query(symbol: &str) -> Option<Query> {
-    Some(match symbol {
-        "_Z13get_global_idj" => Query::GlobalId,
-        "_Z12get_local_idj" => Query::LocalId,
-        "_Z12get_group_idj" => Query::GroupId,
-        "_Z17get_global_offsetj" => Query::Fact(Fact::GlobalOffset, 0),
-        "_Z15get_global_sizej" => Query::Fact(Fact::GlobalSize, 1),
-        "_Z14get_local_sizej" | "_Z23get_enqueued_local_sizej" => Query::Fact(Fact::LocalSize, 1),
-        "_Z14get_num_groupsj" => Query::Fact(Fact::GroupCount, 1),
-        "_Z12get_work_dimv" => Query::Dimensions,
-        "_Z20get_global_linear_idv" => Query::GlobalLinearId,
-        "_Z19get_local_linear_idv" => Query::LocalLinearId,
-        "_Z7barrierj" | "_Z18work_group_barrierj" | "_Z18work_group_barrierj12memory_scope" => {
-            Query::Barrier
-        }
-        "__cleat_print" => Query::Print,
-        _ => return None,
-    })
-}
+use super::locals;
+use crate::lowering::query::{Query, by_dimension, linear};
 
 /// Whether the back end itself defines `symbol`.
 pub fn provides(symbol: &str) -> bool {
-    query(symbol).is_some()
+    Query::named(symbol).is_some()
 }
 
-pub fn has_barrier(module: &Module<'_>) -> bool {
-    let is_barrier = |function: &Function| matches!(query(&function.name()), Some(Query::Barrier));
-    module.functions().iter().any(|function| is_barrier(function) && function.value().is_used())
+/// Whether an instruction needs what only the body has: IDs, local variables, barriers.
+pub fn needs_body(instruction: Value) -> bool {
+    instruction.callee().is_some_and(|callee| provides(&callee.name()))
+        || instruction.operands().into_iter().any(locals::is_mentioned_by)
 }
 
 /// Replaces the calls in a body into which everything that makes them has been inlined.
 pub fn answer(module: &Module<'_>, body: &Body) {
     let b = &Builder::new(module);
     let global_id = |dimension| Param::GlobalId(dimension).of(body.function);
-    let linear = |id: &dyn Fn(usize) -> Value, size: fn(usize) -> Fact| {
-        (0..3).rev().fold(b.i64(0), |outer, d| b.add(b.mul(outer, body.fact(b, size(d))), id(d)))
-    };
+    let local_id = |dimension| body.place_in_group(b, dimension)[0];
+    let fact = |kind: fn(usize) -> Fact| move |dimension| body.fact(b, kind(dimension));
     for call in body.function.instructions() {
-        let Some(query) = call.callee().and_then(|callee| query(&callee.name())) else { continue };
+        let Some(query) = Query::made_by(call) else { continue };
         b.before(call);
-        let by_dimension = |value: &dyn Fn(usize) -> Value, beyond: i64| {
-            let is = |dimension: usize| b.eq(call.operand(0), b.i32(dimension as i64));
-            (0..3).fold(b.i64(beyond), |other, d| b.select(is(d), value(d), other))
-        };
         let answer = match query {
-            Query::GlobalId => by_dimension(&global_id, 0),
-            Query::LocalId => by_dimension(&|d| body.place_in_group(b, d)[0], 0),
-            Query::GroupId => by_dimension(&|d| body.place_in_group(b, d)[1], 0),
-            Query::Fact(fact, beyond) => by_dimension(&|d| body.fact(b, fact(d)), beyond),
+            Query::GlobalId => by_dimension(b, call, 0, global_id),
+            Query::LocalId => by_dimension(b, call, 0, local_id),
+            Query::GroupId => by_dimension(b, call, 0, |d| body.place_in_group(b, d)[1]),
+            Query::GlobalOffset => by_dimension(b, call, 0, fact(Fact::GlobalOffset)),
+            Query::GlobalSize => by_dimension(b, call, 1, fact(Fact::GlobalSize)),
+            Query::LocalSize | Query::EnqueuedLocalSize => {
+                by_dimension(b, call, 1, fact(Fact::LocalSize))
+            }
+            Query::GroupCount => by_dimension(b, call, 1, fact(Fact::GroupCount)),
             Query::Dimensions => b.resize(body.fact(b, Fact::Dimensions), 32, false),
-            Query::GlobalLinearId => linear(
-                &|d| b.sub(global_id(d), body.fact(b, Fact::GlobalOffset(d))),
-                Fact::GlobalSize,
-            ),
-            Query::LocalLinearId => linear(&|d| body.place_in_group(b, d)[0], Fact::LocalSize),
+            Query::GlobalLinearId => {
+                let from_start = |d| b.sub(global_id(d), body.fact(b, Fact::GlobalOffset(d)));
+                linear(b, from_start, fact(Fact::GlobalSize))
+            }
+            Query::LocalLinearId => linear(b, local_id, fact(Fact::LocalSize)),
             Query::Barrier => b.call(body::barrier(module), &shared_memory(body)),
             Query::Print => print(b, body.fact(b, Fact::Launch), call),
         };

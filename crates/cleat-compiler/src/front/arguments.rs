@@ -1,6 +1,7 @@
 //! The command line of `clang -cc1`.
 
-use cleat_abi::{features, limits};
+use cleat_abi::features::{Family, Language};
+use cleat_abi::limits;
 use cleat_options::{CompileOptions, Macro, Standard};
 
 use super::files::{HEADER_FOLDER, MAIN_FILE, PRELUDE_FILE};
@@ -42,11 +43,11 @@ const ONCE_WARNINGS: [&str; 5] = [
     "return-type",
 ];
 
-pub fn for_clang(options: &CompileOptions, has_headers: bool) -> Vec<String> {
+pub fn for_clang(family: Family, options: &CompileOptions, has_headers: bool) -> Vec<String> {
     let mut words: Vec<String> = ALWAYS.iter().map(|&word| word.into()).collect();
     words.extend(["-main-file-name", MAIN_FILE, "-include", PRELUDE_FILE].map(String::from));
     words.extend(["-fbracket-depth".into(), limits::NESTING.to_string()]);
-    words.extend(language(options.standard));
+    words.extend(language(family, options.standard));
 
     let math = options.math;
     let flags = [
@@ -78,8 +79,8 @@ pub fn for_clang(options: &CompileOptions, has_headers: bool) -> Vec<String> {
 }
 
 /// `spir64` would otherwise claim every extension that Clang knows.
-fn language(standard: Standard) -> Vec<String> {
-    let features::Language { extensions, features } = features::CPU;
+fn language(family: Family, standard: Standard) -> Vec<String> {
+    let &Language { extensions, features } = family.language();
     let enabled: String =
         extensions.iter().chain(features).map(|name| format!(",+{name}")).collect();
     let mut words = vec![format!("-cl-std={}", standard.name()), format!("-cl-ext=-all{enabled}")];

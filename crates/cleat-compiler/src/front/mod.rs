@@ -30,7 +30,7 @@ pub fn compile<'c, 's>(
 ) -> Result<Unit<'c, 's>, Failure> {
     let options = CompileOptions::parse(&source.options)
         .map_err(|error| Failure::new(FailureKind::Options, error))?;
-    let arguments = arguments::for_clang(&options, !source.headers.is_empty());
+    let arguments = arguments::for_clang(source.family, &options, !source.headers.is_empty());
     let mut files = Files::new(source, limit);
     let text = files.main_text();
     let input = Input { arguments: &arguments, name: MAIN_FILE, text: &text, is_whole_program };
@@ -54,6 +54,7 @@ pub fn compile<'c, 's>(
     module.set_flag(flag::RELAXED_MATH, options.math.unsafe_optimizations);
     module.set_flag(flag::DENORMALS_ARE_ZERO, options.denormals_are_zero);
     module.set_flag(flag::OPTIMIZATION_DISABLED, options.optimization_disabled);
+    module.set_flag(flag::ROUNDS_DIVIDE_SQRT, options.rounds_divide_sqrt);
     module.set_flag(flag::DEBUG, options.debug);
     Ok(Unit { module, log, files })
 }

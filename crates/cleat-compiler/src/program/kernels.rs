@@ -1,5 +1,6 @@
 //! Describes a kernel for the runtime, from the metadata that Clang attaches to it.
 
+use cleat_abi::features::Family;
 use cleat_abi::kernel::{Access, ArgInfo, ArgKind, ImageKind, KernelInfo};
 use cleat_abi::launch::ALIGNMENT;
 use cleat_abi::limits;
@@ -11,6 +12,7 @@ use crate::flag;
 
 pub fn describe(
     module: &Module<'_>,
+    family: Family,
     kernel: Function,
     needs: &Needs,
 ) -> Result<KernelInfo, String> {
@@ -29,7 +31,7 @@ pub fn describe(
         || args.iter().any(|arg| arg.kind == ArgKind::Local);
     Ok(KernelInfo {
         args,
-        args_size: within(args_size, limits::ARGUMENT_BYTES, "arguments")? as u32,
+        args_size: within(args_size, limits::argument_bytes(family), "arguments")? as u32,
         attributes: attributes(kernel),
         required_local_size: sizes(kernel, "reqd_work_group_size"),
         local_bytes: within(local_bytes, limits::LOCAL_BYTES, "local variables")?,

@@ -8,6 +8,7 @@ mod problem;
 mod reach;
 
 use cleat_abi::binary::{Binary, BinaryKind};
+use cleat_abi::features::Family;
 use cleat_llvm::{Function, Module};
 
 pub use self::extract::extract;
@@ -25,19 +26,25 @@ mod space {
     pub const LOCAL: u32 = 3;
 }
 
-pub fn package(module: &Module<'_>, kind: BinaryKind) -> Result<Binary, Vec<Problem>> {
+pub fn package(
+    module: &Module<'_>,
+    family: Family,
+    kind: BinaryKind,
+) -> Result<Binary, Vec<Problem>> {
     if kind != BinaryKind::Executable {
-        return Ok(Binary::new(kind, Vec::new(), &module.bitcode()));
+        return Ok(Binary::new(family, kind, Vec::new(), &module.bitcode()));
     }
-    let mut reach = Reach::new(module);
+    let mut reach = Reach::new(module, family);
     let mut problems = Vec::new();
-    if module.has_file_scope_assembly() {
-        problems.push(Problem::new(None, "inline assembly is not supported on a CPU"));
+    if let Some(reason) =
+        reach::refusal_of_assembly(family).filter(|_| module.has_file_scope_assembly())
+    {
+        problems.push(Problem::new(None, reason));
     }
     let mut kernels = Vec::new();
     for kernel in module.defined_functions().into_iter().filter(is_kernel) {
         let needs = reach.needs_of(kernel, &mut problems);
-        match kernels::describe(module, kernel, &needs) {
+        match kernels::describe(module, family, kernel, &needs) {
             Ok(info) => kernels.push(info),
             Err(reason) => problems.push(Problem::new(kernel.position(), reason)),
         }
@@ -49,7 +56,7 @@ pub fn package(module: &Module<'_>, kind: BinaryKind) -> Result<Binary, Vec<Prob
     if module.functions().into_iter().any(|function| !reach.has_seen(function)) {
         module.remove_unused();
     }
-    Ok(Binary::new(kind, kernels, &module.bitcode()))
+    Ok(Binary::new(family, kind, kernels, &module.bitcode()))
 }
 
 fn is_kernel(function: &Function) -> bool {

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use cleat_abi::features::Family;
 use cleat_llvm::{Function, Layout, Module, Opcode, Value};
 
 use super::{Problem, is_built_in, source_name, space};
@@ -20,6 +21,7 @@ pub struct Needs {
 }
 
 pub struct Reach<'m> {
+    family: Family,
     layout: Layout<'m>,
     /// `None` while the function is on the current chain of calls.
     functions: HashMap<Function, Option<Rc<Needs>>>,
@@ -27,8 +29,9 @@ pub struct Reach<'m> {
 }
 
 impl<'m> Reach<'m> {
-    pub fn new(module: &'m Module<'_>) -> Self {
+    pub fn new(module: &'m Module<'_>, family: Family) -> Self {
         Self {
+            family,
             layout: module.layout(),
             functions: HashMap::new(),
             checked_variables: HashSet::new(),
@@ -58,7 +61,10 @@ impl<'m> Reach<'m> {
         let mut frame_bytes = 0u64;
         for instruction in function.instructions() {
             let mut complain = |reason| problems.push(Problem::new(instruction.position(), reason));
-            unsupported(instruction).map(String::from).map(&mut complain);
+            unsupported(instruction, self.family).map(String::from).map(&mut complain);
+            // Inline PTX can read the IDs of its thread, and exchange values with others.
+            needs.asks_about_groups |=
+                assembly_of(instruction).is_some_and(|text| !text.is_empty());
             if instruction.is_a(Opcode::LLVMAlloca) {
                 let count = instruction.operand(0).as_int().unwrap_or(0) as u64;
                 let bytes = self.layout.size(instruction.allocated_type()).saturating_mul(count);
@@ -182,8 +188,20 @@ fn is_supported_intrinsic(name: &str) -> bool {
     FAMILIES.split_whitespace().any(|supported| Some(supported) == family)
 }
 
+fn assembly_of(instruction: Value) -> Option<String> {
+    instruction.is_a(Opcode::LLVMCall).then(|| instruction.operands().last()?.assembly())?
+}
+
+pub fn refusal_of_assembly(family: Family) -> Option<&'static str> {
+    match family {
+        Family::Cpu => Some("inline assembly is not supported on a CPU"),
+        Family::Nvidia => None,
+        Family::Amd => Some("inline assembly is not supported on AMD's GPUs"),
+    }
+}
+
 /// Extensions of C that Clang accepts in OpenCL too.
-fn unsupported(instruction: Value) -> Option<&'static str> {
+fn unsupported(instruction: Value, family: Family) -> Option<&'static str> {
     match instruction.opcode()? {
         Opcode::LLVMIndirectBr | Opcode::LLVMCallBr => Some("a computed goto is not supported"),
         Opcode::LLVMFRem => Some("__builtin_fmod is not supported; use fmod"),
@@ -191,12 +209,12 @@ fn unsupported(instruction: Value) -> Option<&'static str> {
             Some("private memory must have a constant size")
         }
         Opcode::LLVMCall if instruction.callee().is_none() => {
-            match instruction.operands().last()?.assembly() {
+            match assembly_of(instruction) {
                 // The usual way to write a compiler barrier.
                 Some(text) if text.is_empty() && instruction.operands().len() == 1 => {
                     (!instruction.ty().is_void()).then_some("inline assembly cannot have outputs")
                 }
-                Some(_) => Some("inline assembly is not supported on a CPU"),
+                Some(_) => refusal_of_assembly(family),
                 None => Some("a call through a pointer or an alias is not supported"),
             }
         }

@@ -65,7 +65,7 @@ impl Workers {
         let workers = Self::get(threads);
         for seat in 1..threads as usize {
             // The others take over the seat of a thread that the system refuses.
-            _ = linux::spawn_without_signals(format!("cleat-{seat}"), move || workers.serve(seat));
+            _ = cleat_runtime::system::spawn(&format!("cleat-{seat}"), move || workers.serve(seat));
         }
         workers
     }

@@ -97,7 +97,7 @@ fn execution(device: &Properties, name: cl_device_info) -> Option<Answer> {
 
 fn arithmetic(device: &Properties, name: cl_device_info) -> Option<Answer> {
     const FLOAT: cl_device_fp_config = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-    let has = |extension| device.language.extensions.contains(&extension);
+    let has = |extension| device.family.language().extensions.contains(&extension);
     let fma = if device.has_fma { CL_FP_FMA } else { 0 };
     let native = |bytes: u32| answer((device.vector_bytes / bytes).min(16));
     Some(match name {
@@ -171,12 +171,12 @@ fn images(device: &Properties, name: cl_device_info) -> Option<Answer> {
 }
 
 pub fn has_read_write_images(device: &Properties) -> bool {
-    device.language.features.contains(&"__opencl_c_read_write_images")
+    device.family.language().features.contains(&"__opencl_c_read_write_images")
 }
 
 fn language(device: &Properties, name: cl_device_info) -> Option<Answer> {
-    let features = device.language.features;
-    let extensions = || [platform::EXTENSIONS, device.language.extensions].concat();
+    let features = device.family.language().features;
+    let extensions = || [platform::EXTENSIONS, device.family.language().extensions].concat();
     let has = |feature| features.contains(&feature);
     let beyond_minimum = [
         ("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL),

@@ -48,11 +48,14 @@ pub fn clCreateProgramWithBinary(
     let devices = devices_in(&context, count, devices)?;
     let lengths = lengths.filled_list(count, "lengths")?;
     let binaries = binaries.as_input().nested().filled_list(count, "binaries")?;
-    let parse = |(binary, length): (In<u8>, usize)| {
+    let parse = |((binary, length), device): ((In<u8>, usize), &Arc<LogicalDevice>)| {
         ensure!(length > 0, CL_INVALID_VALUE, "an entry of lengths is 0");
-        Program::parse_binary(binary.cast::<c_void>().bytes(length, "an entry of binaries")?)
+        Program::parse_binary(
+            device,
+            binary.cast::<c_void>().bytes(length, "an entry of binaries")?,
+        )
     };
-    let parsed: Vec<_> = binaries.zip(lengths).map(parse).collect();
+    let parsed: Vec<_> = binaries.zip(lengths).zip(&devices).map(parse).collect();
     statuses.set_all(parsed.iter().map(|one| one.as_ref().map_or_else(|e| e.code, |_| CL_SUCCESS)));
     Ok(Program::with_binaries(context, &devices, parsed.into_iter().collect::<Result<_>>()?))
 }

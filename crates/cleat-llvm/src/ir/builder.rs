@@ -8,7 +8,7 @@ use super::{
 };
 
 pub struct Builder<'m> {
-    raw: LLVMBuilderRef,
+    pub(super) raw: LLVMBuilderRef,
     pub module: &'m Module<'m>,
     pub context: &'m Context,
 }

@@ -35,6 +35,14 @@ pub fn set_options(options: &[&str]) {
     ffi!(llvm_sys::support::LLVMParseCommandLineOptions(count, argv.as_ptr(), super::UNNAMED));
 }
 
+// `llvm-sys` does not declare these.
+unsafe extern "C" {
+    fn LLVMInitializeSPIRVTargetInfo();
+    fn LLVMInitializeSPIRVTarget();
+    fn LLVMInitializeSPIRVTargetMC();
+    fn LLVMInitializeSPIRVAsmPrinter();
+}
+
 pub(crate) fn register_targets() {
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| {
@@ -49,6 +57,19 @@ pub(crate) fn register_targets() {
             LLVMInitializeAArch64TargetMC();
             LLVMInitializeAArch64AsmPrinter();
             LLVMInitializeAArch64AsmParser();
+            LLVMInitializeNVPTXTargetInfo();
+            LLVMInitializeNVPTXTarget();
+            LLVMInitializeNVPTXTargetMC();
+            LLVMInitializeNVPTXAsmPrinter();
+            LLVMInitializeAMDGPUTargetInfo();
+            LLVMInitializeAMDGPUTarget();
+            LLVMInitializeAMDGPUTargetMC();
+            LLVMInitializeAMDGPUAsmPrinter();
+            LLVMInitializeAMDGPUAsmParser();
+            LLVMInitializeSPIRVTargetInfo();
+            LLVMInitializeSPIRVTarget();
+            LLVMInitializeSPIRVTargetMC();
+            LLVMInitializeSPIRVAsmPrinter();
         })
     });
 }

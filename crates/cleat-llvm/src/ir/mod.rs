@@ -16,6 +16,7 @@ macro_rules! ffi {
 
 mod builder;
 mod function;
+mod gpu;
 mod inspect;
 mod instruction;
 mod machine;

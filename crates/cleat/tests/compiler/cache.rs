@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 use cleat_abi::code::{Settings, Variant};
+use cleat_abi::features::Family::Cpu;
 use cleat_client::{Compiler, Config};
 
 use crate::workers::Logged;
@@ -29,19 +30,19 @@ fn a_hit_needs_no_worker_and_any_other_input_misses() {
     let folder = tempfile::tempdir().unwrap();
     let (first, later) = (cached(folder.path()), without_worker(folder.path()));
     let source = format!("#warning kept\n{PLUS_ONE}");
-    let built = first.build(source.as_bytes(), "").unwrap();
+    let built = first.build(Cpu, source.as_bytes(), "").unwrap();
     let code = generate(&first, &built).unwrap();
-    assert_eq!(later.build(source.as_bytes(), "").as_ref(), Ok(&built));
+    assert_eq!(later.build(Cpu, source.as_bytes(), "").as_ref(), Ok(&built));
     assert_eq!(generate(&later, &built), Ok(code));
 
-    assert!(later.build(source.as_bytes(), "-DX").is_err());
-    assert!(later.compile(source.as_bytes(), "", &[]).is_err());
+    assert!(later.build(Cpu, source.as_bytes(), "-DX").is_err());
+    assert!(later.compile(Cpu, source.as_bytes(), "", &[]).is_err());
     let large = Variant { large: true, ..Variant::default() };
     assert!(later.generate(&built.binary, "k", &large, &Settings::default()).is_err());
     let narrow = Settings { width: Some(1), ..Settings::default() };
     assert!(later.generate(&built.binary, "k", &Variant::default(), &narrow).is_err());
     let other_build = Config { build_id: "other".into(), ..config(Some(folder.path())) };
-    assert!(Compiler::new(other_build).build(source.as_bytes(), "").is_err());
+    assert!(Compiler::new(other_build).build(Cpu, source.as_bytes(), "").is_err());
 }
 
 #[test]
@@ -53,9 +54,9 @@ fn headers_that_change_appear_or_go_are_noticed() {
         format!("#include <v.h>\n#if __has_include(<w.h>)\n#define V 9\n#endif\n{}", showing("V"));
     let compiler = cached(&cache);
     let expect = |value| {
-        assert_eq!(shown(&compiler.build(source.as_bytes(), &options).unwrap()), value);
+        assert_eq!(shown(&compiler.build(Cpu, source.as_bytes(), &options).unwrap()), value);
         assert_eq!(
-            shown(&without_worker(&cache).build(source.as_bytes(), &options).unwrap()),
+            shown(&without_worker(&cache).build(Cpu, source.as_bytes(), &options).unwrap()),
             value
         );
     };
@@ -77,7 +78,7 @@ fn headers_that_change_appear_or_go_are_noticed() {
 #[test]
 fn a_source_that_reads_the_clock_is_not_cached() {
     let folder = tempfile::tempdir().unwrap();
-    cached(folder.path()).build(b"constant char made[] = __TIME__;", "").unwrap();
+    cached(folder.path()).build(Cpu, b"constant char made[] = __TIME__;", "").unwrap();
     assert_eq!(entries(folder.path()), [] as [PathBuf; 0]);
 }
 
@@ -86,9 +87,9 @@ fn a_damaged_entry_is_a_miss_and_is_mended() {
     let folder = tempfile::tempdir().unwrap();
     let compiler = cached(folder.path());
     let source = showing("1");
-    compiler.build(source.as_bytes(), "").unwrap();
+    compiler.build(Cpu, source.as_bytes(), "").unwrap();
     let path = entries(folder.path()).remove(0);
-    compiler.build(showing("2").as_bytes(), "").unwrap();
+    compiler.build(Cpu, showing("2").as_bytes(), "").unwrap();
     let other = entries(folder.path()).into_iter().find(|other| *other != path).unwrap();
 
     let sound = fs::read(&path).unwrap();
@@ -97,8 +98,8 @@ fn a_damaged_entry_is_a_miss_and_is_mended() {
     for damaged in [&[][..], &sound[..sound.len() / 2], &flipped, &fs::read(other).unwrap()] {
         fs::write(&path, damaged).unwrap();
         fs::write(folder.path().join("ledger"), damaged).unwrap();
-        assert!(without_worker(folder.path()).build(source.as_bytes(), "").is_err());
-        assert_eq!(shown(&compiler.build(source.as_bytes(), "").unwrap()), 1);
+        assert!(without_worker(folder.path()).build(Cpu, source.as_bytes(), "").is_err());
+        assert_eq!(shown(&compiler.build(Cpu, source.as_bytes(), "").unwrap()), 1);
         assert_eq!(fs::read(&path).unwrap(), sound);
     }
 }
@@ -107,18 +108,18 @@ fn a_damaged_entry_is_a_miss_and_is_mended() {
 fn it_is_private_and_trusts_nothing_that_others_can_write() {
     let root = tempfile::tempdir().unwrap();
     let folder = root.path().join("new/cache");
-    cached(&folder).build(PLUS_ONE.as_bytes(), "").unwrap();
+    cached(&folder).build(Cpu, PLUS_ONE.as_bytes(), "").unwrap();
     let entry = entries(&folder).remove(0);
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!((mode(&folder), mode(&entry)), (0o700, 0o600));
     fs::set_permissions(&entry, fs::Permissions::from_mode(0o666)).unwrap();
-    assert!(without_worker(&folder).build(PLUS_ONE.as_bytes(), "").is_err());
+    assert!(without_worker(&folder).build(Cpu, PLUS_ONE.as_bytes(), "").is_err());
 }
 
 #[test]
 fn a_folder_that_cannot_be_made_changes_nothing() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let built = cached(&file.path().join("cache")).build(showing("5").as_bytes(), "").unwrap();
+    let built = cached(&file.path().join("cache")).build(Cpu, showing("5").as_bytes(), "").unwrap();
     assert_eq!(shown(&built), 5);
 }
 
@@ -133,12 +134,12 @@ fn it_stays_under_its_cap_and_removes_only_its_own_files() {
     let compiler = Compiler::new(Config { cache_bytes: CAP, ..config(Some(folder.path())) });
     for value in 1..40 {
         let source = showing(&value.to_string());
-        compiler.build(source.as_bytes(), "").unwrap();
+        compiler.build(Cpu, source.as_bytes(), "").unwrap();
         let sizes =
             entries(folder.path()).into_iter().map(|path| fs::metadata(path).unwrap().len());
         assert!(sizes.sum::<u64>() <= CAP);
         assert_eq!(
-            shown(&without_worker(folder.path()).build(source.as_bytes(), "").unwrap()),
+            shown(&without_worker(folder.path()).build(Cpu, source.as_bytes(), "").unwrap()),
             value
         );
     }
@@ -152,7 +153,7 @@ fn clients_that_miss_together_compile_once() {
     thread::scope(|scope| {
         for _ in 0..6 {
             let compiler = Compiler::new(logged.config(Some(&cache)));
-            scope.spawn(move || compiler.build(PLUS_ONE.as_bytes(), "").unwrap());
+            scope.spawn(move || compiler.build(Cpu, PLUS_ONE.as_bytes(), "").unwrap());
         }
     });
     assert_eq!(logged.started().len(), 1);

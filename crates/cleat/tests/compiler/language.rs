@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use cleat_abi::features::Family::Cpu;
 use cleat_client::FailureKind;
 
 use crate::{PLUS_ONE, SHARED, assert_has, build, errors, showing, shown};
@@ -137,7 +138,7 @@ fn options_reach_the_source() {
         -cl-strict-aliasing -cl-uniform-work-group-size -cl-no-subgroup-ifp -cl-mad-enable \
         -cl-no-signed-zeros -cl-unsafe-math-optimizations -cl-finite-math-only -cl-kernel-arg-info";
     assert_eq!(build(PLUS_ONE, all).log, "");
-    let failure = SHARED.build(PLUS_ONE.as_bytes(), "-w -fast").unwrap_err();
+    let failure = SHARED.build(Cpu, PLUS_ONE.as_bytes(), "-w -fast").unwrap_err();
     assert_eq!(
         (failure.kind, &*failure.log),
         (FailureKind::Options, "error: unknown option \"-fast\"\n")

@@ -1,6 +1,7 @@
 //! Separate compilation.
 
 use cleat_abi::binary::{Binary, BinaryKind};
+use cleat_abi::features::Family::Cpu;
 use cleat_client::{FailureKind, Header};
 
 use crate::{PLUS_ONE, SHARED, assert_has, build, generate, showing, shown};
@@ -9,7 +10,7 @@ const CALLER: &str =
     "int f(int); extern constant int v;\nkernel void k(global int *p) { *p = f(v); }";
 
 fn object(source: &str) -> Binary {
-    SHARED.compile(source.as_bytes(), "", &[]).unwrap().binary
+    SHARED.compile(Cpu, source.as_bytes(), "", &[]).unwrap().binary
 }
 
 fn link_errors(sources: &[&str]) -> String {
@@ -58,7 +59,7 @@ fn an_executable_cannot_be_linked_again() {
 
 #[test]
 fn bitcode_that_is_none_gives_a_log() {
-    let forged = Binary::new(BinaryKind::Object, Vec::new(), b"not bitcode");
+    let forged = Binary::new(Cpu, BinaryKind::Object, Vec::new(), b"not bitcode");
     assert_has(&SHARED.link(&[&forged], "").unwrap_err().log, "cannot link input 0");
 }
 
@@ -77,14 +78,14 @@ fn given_headers_come_before_folders_and_the_first_of_a_name_counts() {
     .map(|(name, text)| Header { name: name.into(), text: text.into() });
     let source = format!("#include \"a.h\"\n#include \"../e.h\"\n{}", showing("A + C + D + E"));
     let options = format!("-I {}", folder.path().display());
-    let object = SHARED.compile(source.as_bytes(), &options, &headers).unwrap().binary;
+    let object = SHARED.compile(Cpu, source.as_bytes(), &options, &headers).unwrap().binary;
     assert_eq!(shown(&SHARED.build_binary(&object, "").unwrap()), 15);
 }
 
 #[test]
 fn denormals_are_flushed_only_if_every_part_allows_it() {
     let flushing = |source: &str| {
-        SHARED.compile(source.as_bytes(), "-cl-denorms-are-zero", &[]).unwrap().binary
+        SHARED.compile(Cpu, source.as_bytes(), "-cl-denorms-are-zero", &[]).unwrap().binary
     };
     let flushes = |other: &Binary| {
         SHARED.link(&[&flushing(PLUS_ONE), other], "").unwrap().binary.kernels()[0]

@@ -11,6 +11,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use cleat_abi::code::{Code, Settings, Variant};
+use cleat_abi::features::Family::Cpu;
 use cleat_abi::limits::Limits;
 use cleat_client::{Built, Compiler, Config, Failure, FailureKind};
 
@@ -32,13 +33,13 @@ static SHARED: LazyLock<Compiler> = LazyLock::new(|| Compiler::new(config(None))
 
 #[track_caller]
 fn build(source: impl AsRef<[u8]>, options: &str) -> Built {
-    SHARED.build(source.as_ref(), options).unwrap_or_else(|failure| panic!("{failure}"))
+    SHARED.build(Cpu, source.as_ref(), options).unwrap_or_else(|failure| panic!("{failure}"))
 }
 
 /// The log of a build that the program's own errors must end.
 #[track_caller]
 fn errors(source: impl AsRef<[u8]>, options: &str) -> String {
-    let failure = SHARED.build(source.as_ref(), options).unwrap_err();
+    let failure = SHARED.build(Cpu, source.as_ref(), options).unwrap_err();
     assert_eq!(failure.kind, FailureKind::Program, "{failure}");
     failure.log
 }

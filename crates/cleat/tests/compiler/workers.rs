@@ -5,6 +5,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use cleat_abi::features::Family::Cpu;
 use cleat_abi::limits::Limits;
 use cleat_client::{Compiler, Config, FailureKind};
 use tempfile::TempDir;
@@ -78,9 +79,9 @@ const NO_LIMITS: Limits = Limits { seconds: u64::MAX, megabytes: u64::MAX, token
 
 #[track_caller]
 fn fails_then_works(compiler: &Compiler, source: &str, kind: FailureKind) -> String {
-    let failure = compiler.build(source.as_bytes(), "").unwrap_err();
+    let failure = compiler.build(Cpu, source.as_bytes(), "").unwrap_err();
     assert_eq!(failure.kind, kind, "{failure}");
-    compiler.build(PLUS_ONE.as_bytes(), "").unwrap();
+    compiler.build(Cpu, PLUS_ONE.as_bytes(), "").unwrap();
     failure.log
 }
 
@@ -140,16 +141,16 @@ fn a_worker_killed_at_work_fails_the_build() {
     let logged = Logged::new();
     let compiler =
         Compiler::new(Config { limits: NO_LIMITS, ..logged.config(Some(logged.folder())) });
-    compiler.build(PLUS_ONE.as_bytes(), "").unwrap();
+    compiler.build(Cpu, PLUS_ONE.as_bytes(), "").unwrap();
     let directory = || fs::read_link(format!("/proc/{}/cwd", logged.started()[0])).unwrap();
     wait_until(|| directory() == Path::new("/"));
     thread::scope(|scope| {
-        let build = scope.spawn(|| compiler.build(exponential("").as_bytes(), ""));
+        let build = scope.spawn(|| compiler.build(Cpu, exponential("").as_bytes(), ""));
         wait_until(|| directory() != Path::new("/"));
         logged.signal(0, libc::SIGKILL);
         assert_has(&build.join().unwrap().unwrap_err().log, "crashed or was killed");
     });
-    compiler.build(b"", "").unwrap();
+    compiler.build(Cpu, b"", "").unwrap();
 }
 
 #[test]
@@ -157,13 +158,13 @@ fn a_worker_is_no_child_is_reused_and_is_replaced_unnoticed() {
     let logged = Logged::new();
     let compiler = Compiler::new(logged.config(None));
     assert_eq!(logged.started().len(), 0);
-    (0..3).for_each(|_| _ = compiler.build(PLUS_ONE.as_bytes(), "").unwrap());
+    (0..3).for_each(|_| _ = compiler.build(Cpu, PLUS_ONE.as_bytes(), "").unwrap());
     assert_eq!(logged.started().len(), 1);
     assert_ne!(logged.status(0).unwrap().1, std::process::id());
 
     logged.signal(0, libc::SIGKILL);
     wait_until(|| logged.status(0).is_none());
-    compiler.build(PLUS_ONE.as_bytes(), "").unwrap();
+    compiler.build(Cpu, PLUS_ONE.as_bytes(), "").unwrap();
     assert_eq!(logged.started().len(), 2);
     drop(compiler);
     wait_until(|| logged.status(1).is_none());
@@ -174,7 +175,7 @@ fn a_suspended_worker_is_killed_in_time() {
     let logged = Logged::new();
     let limits = Limits { seconds: 1, ..NO_LIMITS };
     let compiler = Compiler::new(Config { limits, ..logged.config(None) });
-    compiler.build(PLUS_ONE.as_bytes(), "").unwrap();
+    compiler.build(Cpu, PLUS_ONE.as_bytes(), "").unwrap();
     logged.signal(0, libc::SIGSTOP);
     wait_until(|| logged.status(0).is_some_and(|(state, _)| state == 'T'));
     assert_has(&fails_then_works(&compiler, PLUS_ONE, FailureKind::Compiler), "no answer in 1 s");
@@ -188,7 +189,7 @@ fn many_threads_share_few_workers() {
     thread::scope(|scope| {
         for value in 1..=12 {
             scope.spawn(move || {
-                let built = compiler.build(crate::showing(&value.to_string()).as_bytes(), "");
+                let built = compiler.build(Cpu, crate::showing(&value.to_string()).as_bytes(), "");
                 assert_eq!(crate::shown(&built.unwrap()), value);
             });
         }
@@ -199,7 +200,7 @@ fn many_threads_share_few_workers() {
 #[test]
 fn a_missing_foreign_or_mismatched_compiler_is_named() {
     let folder = tempfile::tempdir().unwrap();
-    let log = |config| Compiler::new(config).build(PLUS_ONE.as_bytes(), "").unwrap_err().log;
+    let log = |config| Compiler::new(config).build(Cpu, PLUS_ONE.as_bytes(), "").unwrap_err().log;
     let missing = log(Config { executable: folder.path().join("absent"), ..config(None) });
     assert_has(&missing, "absent\": No such file or directory");
     assert_has(&missing, "CLEAT_COMPILER");

@@ -1,7 +1,7 @@
 //! A kernel's `printf`.
 //!
-//! Each call is written out before it returns. So its result says whether the text was written,
-//! there is no buffer to overflow, and what a kernel printed before a crash can be read.
+//! On a CPU, each call is written out before it returns. So its result says whether the text was
+//! written, there is no buffer to overflow, and what a kernel printed before a crash can be read.
 
 mod conversion;
 

@@ -3,8 +3,6 @@
 use cleat_llvm::{Function, Module, Opcode, Place, Value};
 use rustc_hash::FxHashMap;
 
-use super::{locals, queries};
-
 /// The most instructions that inlining one function everywhere may add.
 const MAX_GROWTH: usize = 12_000;
 
@@ -21,20 +19,24 @@ struct Summary {
     inlined: bool,
 }
 
-pub fn mark(module: &Module<'_>, body: Function) {
+/// Whether an instruction can only be lowered in the kernel's outermost function, its body.
+type NeedsBody<'a> = &'a dyn Fn(Value) -> bool;
+
+pub fn mark(module: &Module<'_>, body: Function, needs_body: NeedsBody<'_>) {
     let mut summaries = FxHashMap::default();
     for callee in body.instructions().into_iter().filter_map(Value::callee) {
-        decide(module, callee, &mut summaries);
+        decide(module, callee, needs_body, &mut summaries);
     }
 }
 
 fn decide(
     module: &Module<'_>,
     function: Function,
+    needs_body: NeedsBody<'_>,
     known: &mut FxHashMap<Function, Summary>,
 ) -> Summary {
     if function.is_declaration() {
-        return Summary { needs_body: queries::provides(&function.name()), ..Summary::default() };
+        return Summary::default();
     }
     if let Some(&summary) = known.get(&function) {
         return summary;
@@ -42,11 +44,13 @@ fn decide(
     let mut summary = Summary::default();
     for instruction in function.instructions() {
         summary.size += 1;
-        summary.needs_body |= instruction.operands().into_iter().any(locals::is_mentioned_by);
+        summary.needs_body |= needs_body(instruction);
         if instruction.is_a(Opcode::LLVMAlloca) {
             summary.frame_bytes += module.layout().size(instruction.allocated_type());
         }
-        if let Some(callee) = instruction.callee().map(|callee| decide(module, callee, known)) {
+        if let Some(callee) =
+            instruction.callee().map(|callee| decide(module, callee, needs_body, known))
+        {
             summary.needs_body |= callee.needs_body;
             if callee.inlined {
                 summary.size += callee.size;

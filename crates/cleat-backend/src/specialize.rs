@@ -6,7 +6,7 @@ use std::time::Duration;
 use cleat_abi::kernel::{ArgKind, KernelInfo};
 
 /// A kernel is hot once it has run for several times as long as it takes to compile.
-const HOT: Duration = Duration::from_millis(250);
+pub const HOT: Duration = Duration::from_millis(250);
 
 /// Fewer launches say little about which arguments stay.
 const LEAST_LAUNCHES: u32 = 4;
@@ -19,6 +19,20 @@ pub enum When {
     Hot,
     /// Before the first launch, for its arguments.
     Always,
+}
+
+impl When {
+    /// Reads the variable's value.
+    pub fn parse(text: Option<std::ffi::OsString>) -> Result<Self, String> {
+        match text {
+            Some(text) if text == "never" => Ok(Self::Never),
+            Some(text) if text == "always" => Ok(Self::Always),
+            Some(text) if text != "hot" => {
+                Err(format!("CLEAT_SPECIALIZE is {text:?}, but must be never, hot or always"))
+            }
+            _ => Ok(Self::Hot),
+        }
+    }
 }
 
 /// Arguments by their index, with their bits.
@@ -54,11 +68,13 @@ struct History {
     decided: bool,
 }
 
-impl<T> Specializer<T> {
-    pub fn new() -> Self {
+impl<T> Default for Specializer<T> {
+    fn default() -> Self {
         Self { history: Mutex::default(), made: OnceLock::new() }
     }
+}
 
+impl<T> Specializer<T> {
     /// The specialization, if there is one and these arguments fit it.
     pub fn find(&self, info: &KernelInfo, args: &[u8]) -> Option<&T> {
         let (constants, made) = self.made.get()?;
@@ -110,7 +126,7 @@ mod tests {
 
     #[test]
     fn only_integers_that_never_changed_are_chosen_and_only_once_hot() {
-        let (info, specializer) = (kernel(&["int", "float", "uint"]), Specializer::new());
+        let (info, specializer) = (kernel(&["int", "float", "uint"]), Specializer::default());
         let args = |size: u32, step: u32| [size, 7, step].map(u32::to_le_bytes).concat();
         let chosen =
             [0, 1, 2, 3, 4, 5].map(|step| specializer.observe(&info, &args(640, step), HOT / 5));

@@ -1,0 +1,7 @@
+//! What every kind of device needs in order to run kernels.
+
+pub mod formats;
+mod linux;
+pub mod print;
+pub mod specialize;
+pub mod variants;
