@@ -9,7 +9,8 @@ use cleat_abi::launch::MAX_GROUP_SIZE;
 use cleat_llvm::{Builder, Function, Module, Opcode, Place, Value};
 use cleat_spmd::body::Param;
 
-use super::{Job, locals};
+use super::Job;
+use crate::lowering::locals;
 use crate::flag::RELAXED_MATH;
 use crate::lowering::query::Query;
 

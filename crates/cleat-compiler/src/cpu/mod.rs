@@ -3,7 +3,6 @@
 mod body;
 mod entry;
 mod library;
-mod locals;
 mod long_blocks;
 mod processor;
 mod queries;
@@ -15,7 +14,7 @@ use cleat_abi::kernel::KernelInfo;
 use cleat_abi::launch::MAX_GROUP_SIZE;
 use cleat_llvm::{Builder, Context, Module, Output};
 
-use crate::lowering::{self, BEFORE_INLINING, arithmetic, inlining};
+use crate::lowering::{self, BEFORE_INLINING, arithmetic, inlining, locals};
 pub use crate::lowering::{Job, Listing};
 pub use library::link_objects;
 pub use processor::Processor;
@@ -121,7 +120,7 @@ fn lower(
     inlining::mark(module, body.function, &queries::needs_body);
     machine.run(module, "always-inline");
     queries::answer(module, &body);
-    locals::bind(module, &body);
+    locals::bind(module, body.function, &body.locals);
     machine.run(module, "globaldce");
 
     let optimizes = !module.has_flag(crate::flag::OPTIMIZATION_DISABLED);

@@ -7,7 +7,7 @@ use cleat_llvm::{Builder, Module, Place, Value};
 use cleat_spmd::body::{self, Param};
 
 use super::body::{Body, Fact};
-use super::locals;
+use crate::lowering::locals;
 use crate::lowering::query::{Query, by_dimension, linear};
 
 /// Whether the back end itself defines `symbol`.

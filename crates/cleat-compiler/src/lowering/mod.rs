@@ -3,6 +3,7 @@
 pub mod arithmetic;
 pub mod inlining;
 pub mod library;
+pub mod locals;
 pub mod query;
 
 use cleat_abi::code::{Settings, Variant};

@@ -1,11 +1,9 @@
-//! Moves `local` variables, which Clang makes global, to the scratch memory of the running thread.
+//! Turns `local` variables, which Clang makes global, into parameters, so that a target can place them.
 
 use cleat_abi::launch::ALIGNMENT;
-use cleat_llvm::{Builder, Module, Opcode, Value};
+use cleat_llvm::{Builder, Function, Module, Opcode, Value};
 use cleat_spmd::body::OWNED;
 use rustc_hash::FxHashMap;
-
-use super::body::Body;
 
 pub struct Local {
     /// Only valid until [`bind`] has run.
@@ -41,12 +39,12 @@ pub fn is_mentioned_by(value: Value) -> bool {
         && value.operands().into_iter().any(is_mentioned_by)
 }
 
-/// Replaces the local variables by the body's parameters.
-pub fn bind(module: &Module<'_>, body: &Body) {
+/// Replaces the local variables by the body's last parameters.
+pub fn bind(module: &Module<'_>, body: Function, locals: &[Local]) {
     let b = Builder::new(module);
-    let params = body.given().split_off(body.by_value.len());
-    let mut values = body.locals.iter().map(|local| local.variable).zip(params).collect();
-    let instructions = body.function.instructions();
+    let params = body.params().split_off(body.params().len() - locals.len());
+    let mut values = locals.iter().map(|local| local.variable).zip(params).collect();
+    let instructions = body.instructions();
     b.before(instructions[0]);
     for instruction in instructions {
         for (index, operand) in instruction.operands().into_iter().enumerate() {
