@@ -3,8 +3,8 @@
 pub mod binary;
 pub mod code;
 pub mod features;
-pub mod host;
 pub mod gpu;
+pub mod host;
 pub mod image;
 pub mod inspection;
 pub mod kernel;

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::binary::{Binary, Digest};
 use crate::code::{Code, Settings, Variant};
-use crate::inspection::Inspection;
 use crate::features::Family;
+use crate::inspection::Inspection;
 use crate::kernel::KernelInfo;
 use crate::limits::Limits;
 

@@ -27,7 +27,7 @@ pub fn build(
 ) -> Result<Built, Failure> {
     // The driver drops them from the strings that it is given.
     let source: Vec<u8> = source.iter().copied().filter(|&byte| byte != 0).collect();
-    compiler.build(&source, options)
+    compiler.build(cleat_abi::features::Family::Cpu, &source, options)
 }
 
 /// Builds `source`, and analyzes its kernels.

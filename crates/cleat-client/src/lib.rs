@@ -16,8 +16,8 @@ use std::sync::LazyLock;
 
 use cleat_abi::binary::{Binary, BinaryKind};
 use cleat_abi::code::{Code, Settings, Variant};
-use cleat_abi::inspection::Inspection;
 use cleat_abi::features::Family;
+use cleat_abi::inspection::Inspection;
 use cleat_abi::limits::SOURCE_BYTES;
 pub use cleat_abi::protocol::{Built, Failure, FailureKind, Header};
 use cleat_abi::protocol::{Job, Product, Request, Source};

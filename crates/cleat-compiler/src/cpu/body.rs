@@ -10,8 +10,8 @@ use cleat_llvm::{Builder, Function, Module, Opcode, Place, Value};
 use cleat_spmd::body::Param;
 
 use super::Job;
-use crate::lowering::locals;
 use crate::flag::RELAXED_MATH;
+use crate::lowering::locals;
 use crate::lowering::query::Query;
 
 /// Groups that are shorter than this in every dimension are merged, if their work-items never meet.

@@ -74,7 +74,8 @@ impl Value {
     /// Lets a floating-point operation be wrong by this many units in the last place.
     pub fn allow_error(self, ulps: f64) {
         let context = ffi!(LLVMGetValueContext(self.0));
-        let mut bound = ffi!(LLVMValueAsMetadata(LLVMConstReal(LLVMFloatTypeInContext(context), ulps)));
+        let mut bound =
+            ffi!(LLVMValueAsMetadata(LLVMConstReal(LLVMFloatTypeInContext(context), ulps)));
         let node = ffi!(LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &mut bound, 1)));
         ffi!(LLVMSetMetadata(self.0, self.error_kind(), node));
     }
