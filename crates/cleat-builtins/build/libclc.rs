@@ -31,7 +31,7 @@ pub fn locate() -> Result<PathBuf> {
 /// Returns IR text for `spir64` that defines `symbols`.
 pub fn extract(library: &Path, symbols: &BTreeSet<String>, scratch: &Path) -> Result<String> {
     let originals: Vec<_> = symbols.iter().map(|symbol| original_symbol(symbol)).collect();
-    let mut text = run(tool("opt")?
+    let mut text = run(tool("opt")
         .args(["-S", "-passes=internalize,globaldce"])
         .arg(format!("-internalize-public-api-list=none,{}", originals.join(",")))
         .arg(library))?;
@@ -48,7 +48,7 @@ pub fn extract(library: &Path, symbols: &BTreeSet<String>, scratch: &Path) -> Re
     // Given a triple and no data layout, `opt` fills in the triple's.
     let retargeted = scratch.join("retargeted.ll");
     fs::write(&retargeted, lines.join("\n"))?;
-    run(tool("opt")?.args(["-S", "-mtriple", TRIPLE]).arg(retargeted))
+    run(tool("opt").args(["-S", "-mtriple", TRIPLE]).arg(retargeted))
 }
 
 fn original_symbol(symbol: &str) -> String {

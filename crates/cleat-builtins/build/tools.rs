@@ -8,9 +8,9 @@ use std::{env, fs};
 
 pub const TRIPLE: &str = "spir64-unknown-unknown";
 
-/// What the sources use. `half` serves only in conversions.
+/// What the sources use.
 const EXTENSIONS: &str = "-cl-ext=-all,+cl_khr_fp16,+cl_khr_fp64,+__opencl_c_fp64,\
-    +__opencl_c_images,+__opencl_c_read_write_images,\
+    +__opencl_c_images,+__opencl_c_read_write_images,+__opencl_c_subgroups,\
     +cl_khr_3d_image_writes,+__opencl_c_3d_image_writes,\
     +cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
 
@@ -25,9 +25,9 @@ const PASSES: &str = "function(sroa),always-inline,\
 const PREFER_SELECTS: [&str; 2] =
     ["-phi-node-folding-threshold=8", "-two-entry-phi-node-folding-threshold=8"];
 
-pub fn tool(name: &str) -> Result<Command> {
-    let prefix = env::var_os("LLVM_SYS_221_PREFIX").context("LLVM_SYS_221_PREFIX is not set")?;
-    Ok(Command::new(Path::new(&prefix).join("bin").join(name)))
+pub fn tool(name: &str) -> Command {
+    let prefix = env::var_os("LLVM_SYS_221_PREFIX").unwrap_or("/usr/lib/llvm-22".into());
+    Command::new(Path::new(&prefix).join("bin").join(name))
 }
 
 /// Returns what the command prints.
@@ -40,13 +40,13 @@ pub fn run(command: &mut Command) -> Result<String> {
 }
 
 pub fn version() -> Result<String> {
-    run(tool("clang")?.arg("--version"))
+    run(tool("clang").arg("--version"))
 }
 
 /// Compiles an OpenCL C file to optimized IR text.
 pub fn compile(source: &Path, scratch: &Path) -> Result<String> {
-    let resources = run(tool("clang")?.arg("-print-resource-dir"))?;
-    let text = run(tool("clang")?
+    let resources = run(tool("clang").arg("-print-resource-dir"))?;
+    let text = run(tool("clang")
         .args(["-cc1", "-triple", TRIPLE, "-cl-std=CL3.0", EXTENSIONS])
         .args(["-Wall", "-Wno-bitwise-conditional-parentheses", "-Wno-bitwise-instead-of-logical"])
         .args(["-ffp-contract=off", "-fno-convergent-functions", "-no-enable-noundef-analysis"])
@@ -59,7 +59,7 @@ pub fn compile(source: &Path, scratch: &Path) -> Result<String> {
     let unoptimized = scratch.join("unoptimized.ll");
     fs::write(&unoptimized, ir::replace_opaque_types(&text))?;
     let text =
-        run(tool("opt")?.args(["-S", "-passes", PASSES]).args(PREFER_SELECTS).arg(&unoptimized))?;
+        run(tool("opt").args(["-S", "-passes", PASSES]).args(PREFER_SELECTS).arg(&unoptimized))?;
     fs::remove_file(unoptimized)?;
     Ok(text)
 }
@@ -68,7 +68,7 @@ pub fn compile(source: &Path, scratch: &Path) -> Result<String> {
 /// run, and starting a tool costs more than assembling a module.
 pub fn assemble(folder: &Path, files: &[String]) -> Result<()> {
     if !files.is_empty() {
-        run(tool("clang")?
+        run(tool("clang")
             .args(["-cc1", "-triple", TRIPLE, "-disable-llvm-passes", "-emit-llvm-bc"])
             .args(files)
             .current_dir(folder))?;

@@ -49,7 +49,7 @@ OLD_ATOMICS_IN(global)
 OLD_ATOMICS_IN(local)
 
 // The newer functions have three forms: with an order and a scope, with an order, and with neither.
-// They ignore the scope, since all of a processor's memory is coherent.
+// They ignore the scope, since the widest serves for all.
 #define THREE_FORMS(result, name, value, ...) \
     BUILTIN result name##_explicit(__VA_ARGS__, memory_order order, memory_scope scope) { \
         return value; \
@@ -110,18 +110,21 @@ OLD_ATOMICS_IN(local)
     FETCH_ORDERED(space, type, type, or) \
     FETCH_ORDERED(space, type, type, xor)
 
+#define FLOAT_ATOMICS(space, type, bits) \
+    ACCESSES(space, type, bits) \
+    FETCH_ORDERED(space, type, type, add) \
+    FETCH_ORDERED(space, type, type, sub) \
+    FETCH_ORDERED(space, type, type, min) \
+    FETCH_ORDERED(space, type, type, max)
+
 #define NEW_ATOMICS_IN(space) \
     INTEGER_ATOMICS(space, int) \
     INTEGER_ATOMICS(space, uint) \
     INTEGER_ATOMICS(space, long) \
     INTEGER_ATOMICS(space, ulong) \
-    ACCESSES(space, float, uint) \
-    ACCESSES(space, double, ulong) \
-    /* Clang declares these four even without cl_ext_float_atomics. */ \
-    FETCH_ORDERED(space, float, float, min) \
-    FETCH_ORDERED(space, float, float, max) \
-    FETCH_ORDERED(space, double, double, min) \
-    FETCH_ORDERED(space, double, double, max) \
+    FLOAT_ATOMICS(space, half, ushort) \
+    FLOAT_ATOMICS(space, float, uint) \
+    FLOAT_ATOMICS(space, double, ulong) \
     /* An atomic_uintptr_t with a ptrdiff_t. */ \
     FETCH_ORDERED(space, ulong, long, add) \
     FETCH_ORDERED(space, ulong, long, sub) \

@@ -108,6 +108,9 @@ INLINE float4 sample_float(Image image, uint sampler, int axes, bool is_array, f
     } \
     BUILTIN uint4 read_imageui(read_only kind image, sampler_t sampler, type##size p) { \
         return as_uint4(read_imagei(image, sampler, p)); \
+    } \
+    BUILTIN half4 read_imageh(read_only kind image, sampler_t sampler, type##size p) { \
+        return convert_half4(read_imagef(image, sampler, p)); \
     }
 
 #define SAMPLED_READS(...) SAMPLED_READS_AT(int, __VA_ARGS__) SAMPLED_READS_AT(float, __VA_ARGS__)
@@ -123,6 +126,9 @@ INLINE float4 sample_float(Image image, uint sampler, int axes, bool is_array, f
     } \
     BUILTIN uint4 read_imageui(access kind image, int##size p) { \
         return as_uint4(__cleat_read_integer(PIXEL(xyz))); \
+    } \
+    BUILTIN half4 read_imageh(access kind image, int##size p) { \
+        return convert_half4(read_imagef(image, p)); \
     }
 
 #define WRITES(access, kind, size, xyz) \
@@ -134,6 +140,9 @@ INLINE float4 sample_float(Image image, uint sampler, int axes, bool is_array, f
     } \
     BUILTIN void write_imageui(access kind image, int##size p, uint4 color) { \
         __cleat_write_pixel(PIXEL(xyz), as_int4(color)); \
+    } \
+    BUILTIN void write_imageh(access kind image, int##size p, half4 color) { \
+        write_imagef(image, p, convert_float4(color)); \
     }
 
 #define FIELD(name) pointer(image)->name

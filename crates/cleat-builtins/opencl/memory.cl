@@ -48,6 +48,7 @@ BUILTIN void write_mem_fence(cl_mem_fence_flags flags) { __atomic_thread_fence(_
 
 #define TEMPLATE "memory.cl"
 #include "each_type.h"
+#include "each_half_type.h"
 #else
 
 #if WIDTH > 1

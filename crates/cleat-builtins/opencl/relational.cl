@@ -5,6 +5,7 @@
 #include "floating.h"
 #define TEMPLATE "relational.cl"
 #include "each_type.h"
+#include "each_half_type.h"
 #else
 
 BUILTIN T bitselect(T a, T b, T mask) {
@@ -36,8 +37,13 @@ BUILTIN TRUTH isunordered(T x, T y) { return (x != x) | (y != y); }
 BUILTIN TRUTH isfinite(T x) { return ABS(x) < INF; }
 BUILTIN TRUTH isinf(T x) { return ABS(x) == INF; }
 BUILTIN TRUTH isnan(T x) { return x != x; }
+BUILTIN TRUTH signbit(T x) { return AS(I, x) < (I)0; }
+
+#if BITS == 16
+BUILTIN TRUTH isnormal(T x) { return (ABS(x) >= HALF_MIN) & (ABS(x) < INF); }
+#else
 BUILTIN TRUTH isnormal(T x) { return (ABS(x) >= MIN_NORMAL) & (ABS(x) < INF); }
-BUILTIN TRUTH signbit(T x) { return AS(I, x) < 0; }
+#endif
 
 #undef TRUTH
 

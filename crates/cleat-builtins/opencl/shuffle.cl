@@ -17,6 +17,7 @@
 
 #define TEMPLATE "shuffle.cl"
 #include "each_type.h"
+#include "each_half_type.h"
 
 #elif WIDTH != 1 && WIDTH != 3
 

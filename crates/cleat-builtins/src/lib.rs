@@ -5,9 +5,7 @@
 //! links what [`find`] returns and repeats for the declarations that are left. These stay undefined:
 //!
 //! - the work-item functions, `barrier`, `work_group_barrier` and `printf`;
-//! - `bool __cleat_has_fma(void)`: whether the processor has instructions for fused multiply-add
-//!   and for conversions between `half` and `float`;
-//! - `bool __cleat_relaxed_math(void)`: whether the program allows relaxed accuracy.
+//! - the primitives named `__cleat_*` that `docs/builtins.md` lists.
 //!
 //! The code rounds exactly as it is written, so it must be given no fast-math flags, and only
 //! `llvm.fmuladd` may be fused. Images, samplers and events are `ptr addrspace(1)`.

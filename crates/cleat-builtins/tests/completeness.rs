@@ -10,11 +10,13 @@ use std::process::{Command, Output};
 const FROM_THE_BACK_END: &str = "barrier work_group_barrier printf get_work_dim get_global_size \
     get_global_id get_local_size get_local_id get_num_groups get_group_id get_global_offset \
     get_enqueued_local_size get_global_linear_id get_local_linear_id \
-    __cleat_has_fma __cleat_relaxed_math";
+    __cleat_has_fma __cleat_relaxed_math __cleat_address_space __cleat_group_scratch \
+    __cleat_sub_group_width __cleat_sub_group_lane __cleat_sub_group_id \
+    __cleat_sub_group_shuffle __cleat_sub_group_ballot __cleat_sub_group_barrier";
 
 /// Those that x86 and AArch64 have as vector instructions, and `memcpy` for asynchronous copies.
 const INTRINSICS: &str = "fabs sqrt fma fmuladd floor ceil trunc roundeven copysign minnum maxnum \
-    smin smax umin umax abs ctpop ctlz cttz fshl sadd.sat uadd.sat ssub.sat usub.sat \
+    smin smax umin umax abs bitreverse ctpop ctlz cttz fshl sadd.sat uadd.sat ssub.sat usub.sat \
     is.fpclass memcpy";
 
 const LIBRARY_CALLS: &str = "memcpy memmove memset fma fmaf floor floorf ceil ceilf trunc truncf \

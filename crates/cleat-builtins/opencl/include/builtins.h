@@ -20,6 +20,9 @@
 // The same, for one that few arguments reach.
 #define RARE __attribute__((overloadable, noinline, cold, const))
 
+// One that work-items run together, so that it matters which of them reach it.
+#define COLLECTIVE __attribute__((overloadable, convergent))
+
 // The back end replaces these by constants.
 __attribute__((const)) bool __cleat_has_fma(void);
 __attribute__((const)) bool __cleat_relaxed_math(void);
@@ -68,7 +71,7 @@ __attribute__((const)) bool __cleat_relaxed_math(void);
 #define OF_X(i, f) f(x[i])
 #define OF_XY(i, f) f(x[i], y[i])
 
-// Programs built with -cl-std=CL2.0 pass their pointers in the generic address space.
+// The generic address space. The sources are compiled without it, so that it is never implied.
 #define GENERIC __attribute__((address_space(4)))
 
 // `define(space, ...)` for each address space that a built-in may store to, or load from.
