@@ -4,6 +4,7 @@
 //! crashes or runs away costs only a log. [`perform`] is the half that runs in the worker.
 
 mod options;
+pub mod project;
 pub mod report;
 mod target;
 mod worker;

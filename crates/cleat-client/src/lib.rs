@@ -12,7 +12,7 @@ mod worker;
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use cleat_abi::binary::{Binary, BinaryKind};
 use cleat_abi::code::{Code, Settings, Variant};
@@ -34,12 +34,22 @@ pub struct Compiler {
     config: Config,
     cache: Cache,
     pool: Pool,
+    is_cancelled: Option<IsCancelled>,
 }
+
+/// Whether the caller has lost interest in the request in progress.
+type IsCancelled = Arc<dyn Fn() -> bool + Send + Sync>;
 
 impl Compiler {
     pub fn new(config: Config) -> Self {
         let cache = Cache::new(config.cache_folder.clone(), config.cache_bytes);
-        Self { config, cache, pool: Pool::default() }
+        Self { config, cache, pool: Pool::default(), is_cancelled: None }
+    }
+
+    /// While a worker is busy, `is_cancelled` is asked every few milliseconds. If it says so, the
+    /// request fails and the worker ends.
+    pub fn cancellable(self, is_cancelled: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { is_cancelled: Some(Arc::new(is_cancelled)), ..self }
     }
 
     /// `clBuildProgram` on source: gives an executable.
@@ -125,7 +135,7 @@ impl Compiler {
 
     fn ask_worker(&self, request: &Request) -> Result<Product, Failure> {
         announce(&request.job);
-        self.pool.ask(&self.config, request).unwrap_or_else(|fault| {
+        self.pool.ask(&self.config, request, self.is_cancelled.as_ref()).unwrap_or_else(|fault| {
             let mut failure = Failure::new(FailureKind::Compiler, &fault);
             if let Fault::Died(_) = fault {
                 let folder: Option<&Path> = self.cache.folder();

@@ -4,6 +4,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use cleat_abi::protocol::{self, Request, Response};
 
+use crate::IsCancelled;
 use crate::config::Config;
 use crate::worker::{Fault, Worker};
 
@@ -30,14 +31,19 @@ struct Turn<'a> {
 }
 
 impl Pool {
-    pub fn ask(&self, config: &Config, request: &Request) -> Result<Response, Fault> {
+    pub fn ask(
+        &self,
+        config: &Config,
+        request: &Request,
+        is_cancelled: Option<&IsCancelled>,
+    ) -> Result<Response, Fault> {
         let message = protocol::encode(request);
         let mut turn = self.of_this_process().wait_for_turn(config.workers);
         loop {
             let waiting = turn.worker.take();
             let is_new = waiting.is_none();
             let mut worker = waiting.map_or_else(|| Worker::start(config), Ok)?;
-            match worker.ask(&message, &request.limits) {
+            match worker.ask(&message, &request.limits, is_cancelled) {
                 Ok(response) => {
                     turn.worker = Some(worker);
                     return Ok(response);

@@ -7,6 +7,7 @@ use std::time::Duration;
 use cleat_abi::limits::Limits;
 use cleat_abi::protocol::{self, Hello, Response};
 
+use crate::IsCancelled;
 use crate::config::Config;
 use crate::linux::{self, Socket};
 
@@ -30,6 +31,9 @@ pub enum Fault {
         "the compiler gave no answer in {0} s and was killed; CLEAT_BUILD_SECONDS is the limit"
     )]
     Stuck(u64),
+    /// It ends as soon as its socket is closed.
+    #[error("the request was cancelled")]
+    Cancelled,
 }
 
 pub struct Worker {
@@ -55,17 +59,24 @@ impl Worker {
         Ok(Self { socket, process_id: hello.process_id })
     }
 
-    pub fn ask(&mut self, message: &[u8], limits: &Limits) -> Result<Response, Fault> {
+    pub fn ask(
+        &mut self,
+        message: &[u8],
+        limits: &Limits,
+        is_cancelled: Option<&IsCancelled>,
+    ) -> Result<Response, Fault> {
         let socket = self.socket.get_mut();
         if !socket.is_ours() {
             return Err(Fault::Gone);
         }
         socket.allow(Duration::from_secs(limits.seconds).saturating_add(GRACE));
+        socket.is_cancelled = is_cancelled.cloned();
         let mut printed = Vec::new();
         let exchange = socket.send(message);
         let exchange = exchange.and_then(|()| protocol::receive(&mut self.socket, &mut printed));
         exchange.map_err(|error: io::Error| match error.kind() {
             ErrorKind::BrokenPipe | ErrorKind::ConnectionReset => Fault::Gone,
+            ErrorKind::ConnectionAborted => Fault::Cancelled,
             ErrorKind::TimedOut => {
                 // Its end of the socket is still open, so the number is still its own.
                 linux::kill(self.process_id);

@@ -13,6 +13,9 @@ use crate::{Context, Module};
 /// Clang's header of types and constants, which `-fdeclare-opencl-builtins` builds on.
 pub const BASE_HEADER: &str = include_str!(concat!(env!("CLANG_HEADERS"), "/opencl-c-base.h"));
 
+/// The declarations of the built-in functions, with comments. Clang itself uses a table.
+pub static FULL_HEADER: &str = include_str!(concat!(env!("CLANG_HEADERS"), "/opencl-c.h"));
+
 /// What a path leads to.
 pub struct Node {
     /// Equal for two paths that lead to the same thing.

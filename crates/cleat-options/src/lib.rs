@@ -4,7 +4,7 @@
 
 mod words;
 
-pub use words::split;
+pub use words::{quote, split};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum OptionError {

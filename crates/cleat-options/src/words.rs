@@ -43,6 +43,15 @@ pub fn split(text: &str) -> Result<Vec<String>, OptionError> {
     Ok(words)
 }
 
+/// The text that [`split`] reads as this one word.
+pub fn quote(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=./+,".contains(c))
+    {
+        return word.into();
+    }
+    format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
 /// What a single quote after `word` adds to it, and the text that follows. `None` for an apostrophe,
 /// as in `-I/home/o'neill`.
 fn single_quoted<'a>(rest: &'a str, word: &str) -> Option<(String, &'a str)> {

@@ -17,6 +17,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use cleat_build_id::BUILD_ID;
+use cleat_client::Config;
 
 /// An OpenCL implementation that runs kernels on every core, with full-width vectors
 #[derive(Parser)]
@@ -52,6 +53,12 @@ enum Command {
         file: PathBuf,
         #[command(flatten)]
         options: test::Options,
+    },
+    /// Serve an editor on standard input and output, in the Language Server Protocol
+    Lsp {
+        /// Accepted, since some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
     },
     /// Show the devices, versions and cache, run a kernel, and say whether programs find Cleat
     Info,
@@ -89,6 +96,7 @@ fn main() -> ExitCode {
         Command::Run { options, program, arguments } => run::run(&program, &arguments, &options),
         Command::Test { files, options } => test::all(&files, &options),
         Command::TestOne { file, options } => test::one(&file, &options),
+        Command::Lsp { .. } => Ok(cleat_lsp::serve(Config::from_environment(BUILD_ID))),
         Command::Info => info::run(),
         Command::Install(options) => install::install(&options),
         Command::Uninstall(options) => install::uninstall(&options),

@@ -9,17 +9,27 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
 use super::retry;
+use crate::IsCancelled;
+
+const CANCELLING_STEP: Duration = Duration::from_millis(5);
 
 pub struct Socket {
     file: ManuallyDrop<File>,
     identity: (u64, u64),
     deadline: Option<Instant>,
+    /// Ends a wait with `ConnectionAborted`.
+    pub is_cancelled: Option<IsCancelled>,
 }
 
 impl Socket {
     pub(super) fn new(socket: OwnedFd) -> io::Result<Self> {
         let file = File::from(socket);
-        Ok(Self { identity: identity(&file)?, file: ManuallyDrop::new(file), deadline: None })
+        Ok(Self {
+            identity: identity(&file)?,
+            file: ManuallyDrop::new(file),
+            deadline: None,
+            is_cancelled: None,
+        })
     }
 
     /// False once the host has closed the descriptor, as a daemon closes all that it has. The
@@ -54,6 +64,13 @@ impl Socket {
             if left.is_zero() {
                 return Err(ErrorKind::TimedOut.into());
             }
+            let left = match &self.is_cancelled {
+                Some(is_cancelled) if is_cancelled() => {
+                    return Err(ErrorKind::ConnectionAborted.into());
+                }
+                Some(_) => left.min(CANCELLING_STEP),
+                None => left,
+            };
             let milliseconds = left.as_millis().clamp(1, i32::MAX as u128) as i32;
             // SAFETY: there is one entry, as stated. Whatever ends the wait, the loop tries again.
             unsafe { libc::poll(&mut libc::pollfd { fd, events, revents: 0 }, 1, milliseconds) };
