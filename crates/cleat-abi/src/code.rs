@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::features::Family;
 use crate::launch::ALIGNMENT;
 
 /// The processor and the choices that hold for every kernel of a process.
@@ -26,6 +27,12 @@ pub struct Processor {
     pub features: Vec<String>,
 }
 
+impl Processor {
+    pub fn family(&self) -> Family {
+        self.name.as_deref().map_or(Family::Cpu, Family::of_processor)
+    }
+}
+
 /// What the code may assume about the launches that use it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variant {
@@ -37,8 +44,10 @@ pub struct Variant {
     /// No two of the kernel's buffers and images overlap.
     pub disjoint: bool,
     /// The dimensions in which the range is too short to fill vectors: all, for one work-item.
+    /// On a GPU, this promises that the global size is 1 there.
     pub short: [bool; 3],
-    /// A buffer is too large for the caches. Like `short`, this only guides the compiler.
+    /// A buffer is too large for the caches. On a GPU: the launch fills it several times over.
+    /// This only guides the compiler.
     pub streams: bool,
     /// On a GPU: every buffer's address is a multiple of [`ALIGNMENT`].
     pub aligned: bool,

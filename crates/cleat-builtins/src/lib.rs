@@ -10,6 +10,8 @@
 //! The code rounds exactly as it is written, so it must be given no fast-math flags, and only
 //! `llvm.fmuladd` may be fused. Images, samplers and events are `ptr addrspace(1)`.
 //!
+//! `gpu.cl` and `nvidia.cl` hold versions for GPUs, and name what else they leave to the back end.
+//!
 //! The library calls that LLVM's code generator emits (`memcpy`, `fmaf`, `__truncsfhf2` and the
 //! like) are here too, under their C names.
 

@@ -1,11 +1,12 @@
 //! Cleat's compiler. It works in two steps, with a program binary between them.
 //!
 //! Building turns source into `spir64` bitcode (`front`), then links, checks and describes it
-//! (`program`). Every error that a user can cause appears there. [`cpu`] makes one kernel's machine
-//! code from that bitcode.
+//! (`program`). Every error that a user can cause appears there. [`cpu`] and [`gpu`] make one
+//! kernel's machine code from that bitcode.
 
 pub mod cpu;
 mod front;
+pub mod gpu;
 mod lowering;
 mod program;
 
@@ -45,12 +46,14 @@ pub fn perform(job: &Job, limit: TokenLimit) -> Response {
         Job::Link { inputs, options } => (link(inputs, options)?, Reuse::While(Vec::new())),
         Job::Inspect(_) => return Err(Failure::new(FailureKind::Compiler, "no analyzer is here")),
         Job::Generate { bitcode, kernel, variant, settings } => {
-            return cpu::generate(bitcode, kernel, variant, settings).map(Product::Code).map_err(
-                |reason| {
-                    let reason = format!("no code for kernel '{}': {reason}", kernel.name);
-                    Failure::new(FailureKind::Compiler, reason)
-                },
-            );
+            let code = match settings.processor.family() {
+                Family::Cpu => cpu::generate(bitcode, kernel, variant, settings),
+                _ => gpu::generate(cpu::Job { bitcode, kernel, variant, settings }),
+            };
+            return code.map(Product::Code).map_err(|reason| {
+                let reason = format!("no code for kernel '{}': {reason}", kernel.name);
+                Failure::new(FailureKind::Compiler, reason)
+            });
         }
     };
     Ok(Product::Program(built, reuse))

@@ -116,9 +116,11 @@ extern "C" void cleat_renumber_spaces(LLVMModuleRef wrapped, const unsigned *poi
   }
   for (Function *before : oldFunctions) {
     auto *type = cast<FunctionType>(map.remapType(before->getFunctionType()));
-    Function *after = Function::Create(type, before->getLinkage(), "", module);
+    // An intrinsic is known by the name that it is created with.
+    std::string name = before->getName().str();
+    before->setName("");
+    Function *after = Function::Create(type, before->getLinkage(), name, module);
     after->copyAttributesFrom(before);
-    after->takeName(before);
     map.values[before] = after;
   }
 

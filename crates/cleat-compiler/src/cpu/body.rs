@@ -10,9 +10,8 @@ use cleat_llvm::{Builder, Function, Module, Opcode, Place, Value};
 use cleat_spmd::body::Param;
 
 use super::Job;
-use crate::flag::RELAXED_MATH;
-use crate::lowering::locals;
 use crate::lowering::query::Query;
+use crate::lowering::{arguments_with_constants, locals};
 
 /// Groups that are shorter than this in every dimension are merged, if their work-items never meet.
 const LEAST_ROW: u32 = 4;
@@ -109,17 +108,8 @@ impl Body {
 
         let b = Builder::new(module);
         b.at_end(function.append_block());
-        let mut arguments = function.params()[first_argument..first_local].to_vec();
-        // Relaxed math would round differently once loops are unrolled for the constants.
-        for &(index, bits) in
-            job.variant.constants.iter().filter(|_| !module.has_flag(RELAXED_MATH))
-        {
-            let argument = &mut arguments[index as usize];
-            if argument.ty().int_bits().is_some() {
-                *argument = argument.ty().constant(bits as i64);
-            }
-        }
-        b.call(kernel, &arguments);
+        let arguments = &function.params()[first_argument..first_local];
+        b.call(kernel, &arguments_with_constants(module, arguments, job.variant));
         b.ret(None);
         body
     }

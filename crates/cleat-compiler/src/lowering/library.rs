@@ -38,13 +38,16 @@ pub fn link_builtins(module: &Module<'_>, machine: &Machine, has_fma: bool) -> R
             variable.internalize();
         }
     }
-    let relaxed = module.has_flag(crate::flag::RELAXED_MATH);
-    for (name, answer) in [("__cleat_has_fma", has_fma), ("__cleat_relaxed_math", relaxed)] {
-        for call in module.function(name).iter().flat_map(|function| function.value().users()) {
-            call.replace_and_erase(call.ty().constant(answer.into()));
-        }
-    }
+    answer(module, "__cleat_has_fma", has_fma);
+    answer(module, "__cleat_relaxed_math", module.has_flag(crate::flag::RELAXED_MATH));
     Ok(())
+}
+
+/// Replaces the calls with which the library asks a `question` about the program or the target.
+pub fn answer(module: &Module<'_>, question: &str, answer: bool) {
+    for call in module.function(question).iter().flat_map(|function| function.value().users()) {
+        call.replace_and_erase(call.ty().constant(answer.into()));
+    }
 }
 
 fn link_needed(module: &Module<'_>, machine: &Machine) -> Result<(), String> {

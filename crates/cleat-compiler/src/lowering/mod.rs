@@ -8,6 +8,9 @@ pub mod query;
 
 use cleat_abi::code::{Settings, Variant};
 use cleat_abi::kernel::KernelInfo;
+use cleat_llvm::{Module, Value};
+
+use crate::flag::RELAXED_MATH;
 
 /// Tidies each function, so that inlining copies little and its sizes are near the truth.
 ///
@@ -29,4 +32,21 @@ pub enum Listing {
     /// The IR that the code generator is given.
     Ir,
     Assembly,
+}
+
+/// A kernel's arguments, with the values that `variant` fixes.
+pub fn arguments_with_constants(
+    module: &Module<'_>,
+    given: &[Value],
+    variant: &Variant,
+) -> Vec<Value> {
+    let mut arguments = given.to_vec();
+    // Relaxed math would round differently once loops are unrolled for the constants.
+    for &(index, bits) in variant.constants.iter().filter(|_| !module.has_flag(RELAXED_MATH)) {
+        let argument = &mut arguments[index as usize];
+        if argument.ty().int_bits().is_some() {
+            *argument = argument.ty().constant(bits as i64);
+        }
+    }
+    arguments
 }

@@ -59,6 +59,9 @@ pub fn by_dimension(
     beyond: i64,
     value: impl Fn(usize) -> Value,
 ) -> Value {
+    if let Some(dimension @ 0..3) = call.operand(0).as_int() {
+        return value(dimension as usize);
+    }
     let is = |dimension: usize| b.eq(call.operand(0), b.i32(dimension as i64));
     (0..3).fold(b.i64(beyond), |other, d| b.select(is(d), value(d), other))
 }

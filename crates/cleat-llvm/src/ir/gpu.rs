@@ -18,6 +18,10 @@ impl Module<'_> {
         ffi!(cleat_renumber_spaces(self.raw, pointers.as_ptr(), variables.as_ptr(), N));
     }
 
+    pub fn set_layout(&self, layout: &str) {
+        ffi!(LLVMSetDataLayout(self.raw, c_string(layout).as_ptr()));
+    }
+
     /// Adds a variable that starts with no defined contents.
     pub fn add_variable(&self, ty: Type, space: u32) -> Value {
         let variable = self.declare_variable("variable", ty, space);
@@ -59,11 +63,6 @@ impl Value {
         self.ordering() != Ordering::LLVMAtomicOrderingNotAtomic
     }
 
-    /// Whether this is a fence, or an atomic access that orders others.
-    pub fn orders_memory(self) -> bool {
-        self.ordering() as u32 > Ordering::LLVMAtomicOrderingMonotonic as u32
-    }
-
     /// Limits an instruction that [has a scope](Self::has_scope) to one that the target names.
     pub fn set_scope(self, name: &str) {
         let context = ffi!(LLVMGetValueContext(self.0));
@@ -86,15 +85,6 @@ impl Value {
 
     fn error_kind(self) -> u32 {
         ffi!(LLVMGetMDKindIDInContext(LLVMGetValueContext(self.0), c"fpmath".as_ptr(), 6))
-    }
-
-    /// Promises that an addition or multiplication overflows neither way, unless it was folded.
-    pub fn without_wrapping(self) -> Value {
-        if matches!(self.opcode(), Some(Opcode::LLVMAdd | Opcode::LLVMMul)) {
-            ffi!(LLVMSetNUW(self.0, 1));
-            ffi!(LLVMSetNSW(self.0, 1));
-        }
-        self
     }
 }
 
