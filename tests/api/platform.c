@@ -229,7 +229,6 @@ CASE(absent_features_answer_as_prescribed, SPEC)
     REFUSED(CL_INVALID_OPERATION, clCreateProgramWithIL(context, bytes, 4, &err));
     WANT(CL_INVALID_OPERATION, clSetProgramSpecializationConstant(program, 0, 4, bytes));
     WANT(CL_INVALID_OPERATION, clSetProgramReleaseCallback(program, (void *)context_ended, NULL));
-    WANT(CL_INVALID_OPERATION, clGetKernelSubGroupInfo(kernel, device, CL_KERNEL_MAX_NUM_SUB_GROUPS, 0, NULL, 0, NULL, &size));
     WANT(CL_INVALID_OPERATION, clSetDefaultDeviceCommandQueue(context, device, queue));
     WANT(CL_INVALID_COMMAND_QUEUE, clGetCommandQueueInfo(queue, CL_QUEUE_SIZE, 0, NULL, &size));
     REFUSED(CL_INVALID_VALUE, clCreateProgramWithBuiltInKernels(context, 1, &device, "any", &err));

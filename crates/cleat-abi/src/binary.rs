@@ -176,6 +176,8 @@ fn is_consistent(kernel: &KernelInfo) -> bool {
     });
     args_fit
         && u64::from(kernel.args_size) <= limits::ARGUMENT_BYTES
+        && kernel.variable_bytes <= limits::VARIABLE_BYTES
+        && kernel.required_sub_group_size.is_none_or(|size| size.is_power_of_two() && size <= 64)
         && kernel.required_local_size.is_none_or(|size| !size.contains(&0))
 }
 

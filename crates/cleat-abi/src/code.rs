@@ -38,6 +38,9 @@ impl Processor {
 pub struct Variant {
     /// The size of every group. `None` serves any.
     pub local_size: Option<[u32; 3]>,
+    /// Serves the groups at the edges of a range that the local size does not divide. They are
+    /// smaller than [`crate::launch::Launch::local_size`], and than the kernel's required size.
+    pub partial: bool,
     /// Serves launches in which a global ID, or the size of a buffer or image in bytes, passes
     /// [`SMALL_LIMIT`]. Other code keeps IDs and offsets in 32 bits.
     pub large: bool,

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::features::Family;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelInfo {
     pub name: String,
@@ -21,6 +23,30 @@ pub struct KernelInfo {
     /// `-cl-denorms-are-zero`: the processor is told to read and write denormal numbers as zero.
     #[serde(default)]
     pub flushes_denormals: bool,
+    /// The attribute `intel_reqd_sub_group_size`.
+    #[serde(default)]
+    pub required_sub_group_size: Option<u32>,
+    /// Whether the local size need not divide the global size.
+    #[serde(default)]
+    pub allows_partial_groups: bool,
+    /// The size of the block that holds the whole program's variables. A device allocates it once
+    /// for the program, as zeros aligned to a page, and runs [`INITIALIZER`] before any other kernel.
+    #[serde(default)]
+    pub variable_bytes: u64,
+}
+
+/// A kernel that every executable has and does not list. It takes no arguments and one work-item.
+pub const INITIALIZER: &str = "cleat.initialize";
+
+impl KernelInfo {
+    pub fn initializer() -> Self {
+        Self { name: INITIALIZER.into(), ..Self::default() }
+    }
+
+    /// The work-items in each of the kernel's full sub-groups, if `family` has any.
+    pub fn sub_group_size(&self, family: Family) -> Option<u32> {
+        self.required_sub_group_size.or(family.language().usual_sub_group_size)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

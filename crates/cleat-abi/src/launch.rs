@@ -45,6 +45,11 @@ pub struct Launch {
         count: u32,
     ) -> i32,
     pub print_state: *const c_void,
+    /// See [`crate::kernel::KernelInfo::variable_bytes`].
+    pub variables: *mut u8,
+    /// Where in the scratch memory the `local` arguments start, and where they end.
+    pub local_arguments: u64,
+    pub scratch_bytes: u64,
 }
 
 /// A box of work-items: one work-group or, if the code

@@ -12,6 +12,8 @@ pub const NESTING: u32 = 2048;
 pub const ARGUMENT_BYTES: u64 = 16 << 20;
 /// The `local` variables that one kernel declares.
 pub const LOCAL_BYTES: u64 = 16 << 20;
+/// All of a program's variables in global memory.
+pub const VARIABLE_BYTES: u64 = 1 << 30;
 /// The private variables of one work-item.
 pub const PRIVATE_BYTES: u64 = 256 << 20;
 

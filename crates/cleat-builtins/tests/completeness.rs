@@ -107,7 +107,7 @@ impl Clang<'_> {
     }
 
     fn run(&self, source: &str, options: &[&str]) -> Output {
-        let cleat_abi::features::Language { extensions, features } = cleat_abi::features::CPU;
+        let cleat_abi::features::Language { extensions, features, .. } = cleat_abi::features::CPU;
         let enabled: String =
             extensions.iter().chain(features).map(|name| format!(",+{name}")).collect();
         let path = self.folder.join("source.cl");

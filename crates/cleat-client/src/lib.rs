@@ -18,6 +18,7 @@ use cleat_abi::binary::{Binary, BinaryKind};
 use cleat_abi::code::{Code, Settings, Variant};
 use cleat_abi::features::Family;
 use cleat_abi::inspection::Inspection;
+use cleat_abi::kernel::{INITIALIZER, KernelInfo};
 use cleat_abi::limits::SOURCE_BYTES;
 pub use cleat_abi::protocol::{Built, Failure, FailureKind, Header};
 use cleat_abi::protocol::{Job, Product, Request, Source};
@@ -92,7 +93,8 @@ impl Compiler {
         variant: &Variant,
         settings: &Settings,
     ) -> Result<Code, Failure> {
-        let info = program.kernel(kernel).ok_or_else(|| {
+        let hidden = (kernel == INITIALIZER).then(KernelInfo::initializer);
+        let info = program.kernel(kernel).or(hidden.as_ref()).ok_or_else(|| {
             Failure::new(FailureKind::Program, format!("the program has no kernel {kernel:?}"))
         })?;
         let job = || Job::Generate {

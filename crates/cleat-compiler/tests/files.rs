@@ -5,6 +5,7 @@
 //! | Comment | Meaning |
 //! |---|---|
 //! | `// target: avx2, neon` | the targets, of `sse2`, `avx2`, `avx512` and `neon`; all by default |
+//! | `// options: -cl-std=CL3.0` | the build's options |
 //! | `// local: 16, 16` | the local size; any by default |
 //! | `// variant: streams` | or `large`, or `aliased` |
 //! | `// width: 32` | the widest vector; more than 1 by default |
@@ -83,7 +84,7 @@ fn unmet(source: &str, target: &str) -> Vec<String> {
     for &(line, key, value) in &directives {
         let found_in = |text| Regex::new(value).unwrap().is_match(text);
         let holds = match key {
-            "target" | "local" | "variant" => true,
+            "target" | "options" | "local" | "variant" => true,
             "width" => value == code.width.to_string(),
             "dimension" => value == code.dimension.to_string(),
             "merges" => value == code.merges_groups.to_string(),

@@ -16,7 +16,7 @@ use cleat_runtime::system;
 use crate::pool::{Chunks, Threads};
 use crate::tiling::Tiling;
 use crate::variants::{Loaded, Source};
-use crate::{Cpu, local_size, workspace};
+use crate::{Cpu, local_size, variables, workspace};
 
 /// A kernel's largest group keeps its private variables within this many bytes.
 const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
@@ -35,11 +35,16 @@ pub struct Kernel {
     /// Where the `local` arguments lie in the argument block.
     local_args: Vec<usize>,
     variants: Variants<Loaded>,
+    /// For the groups that are smaller than the local size.
+    partial_variants: Variants<Loaded>,
 }
 
 /// How a launch will run.
 struct Plan<'a> {
     loaded: &'a Loaded,
+    /// The code for the groups at the edges, if they are smaller.
+    partial: Option<&'a Loaded>,
+    variables: *mut u8,
     local_size: [u64; 3],
     /// What the code itself uses on each thread.
     scratch_bytes: u64,
@@ -58,6 +63,7 @@ impl Kernel {
             scratch_budget: cpu.properties.max_allocation,
             cache_bytes: cpu.properties.cache.min(MOST_CACHE_IN_REACH),
             variants: Variants::default(),
+            partial_variants: Variants::default(),
         }
     }
 
@@ -84,21 +90,36 @@ impl Kernel {
             short: if grouped.is_some() { [false; 3] } else { short_dimensions(shape) },
             ..Variant::default()
         };
-        let loaded = self.variants.get(wanted, |variant| self.source.load(variant))?;
+        let load = |variant: &Variant| self.source.load(variant);
+        let any = |test: fn(u64, u64) -> bool| {
+            grouped.is_some_and(|local| (0..3).any(|d| test(shape.global_size[d], local[d])))
+        };
+        let partial = any(|global, local| !global.is_multiple_of(local))
+            .then(|| Variant { partial: true, ..Variant::general(wanted.large) })
+            .map(|variant| self.partial_variants.get(variant, load))
+            .transpose()?;
+        let loaded = match partial {
+            Some(partial) if any(|global, local| global < local) => partial,
+            _ => self.variants.get(wanted, load)?,
+        };
+        // Merged groups cannot be told apart.
+        let loaded = partial.filter(|_| loaded.code.merges_groups).unwrap_or(loaded);
 
         let local_size = match grouped.or(shape.local_size) {
             Some(size) => size,
             None if loaded.code.merges_groups => [1; 3],
             None => choose(),
         };
-        let scratch_bytes = loaded.code.scratch_bytes(local_size.iter().product());
+        let needed = |loaded: &Loaded| loaded.code.scratch_bytes(local_size.iter().product());
+        let scratch_bytes = needed(loaded).max(partial.map_or(0, needed));
         if scratch_bytes > self.scratch_budget {
             return Err(self.source.fault(format_args!(
                 "a work-group needs {scratch_bytes} bytes of private and local memory, and the limit is {}",
                 self.scratch_budget
             )));
         }
-        Ok(Plan { loaded, local_size, scratch_bytes })
+        let variables = variables::address(&self.source)?;
+        Ok(Plan { loaded, partial, variables, local_size, scratch_bytes })
     }
 
     /// The work of giving `general` its specialization, for any thread to do.
@@ -133,8 +154,9 @@ impl Kernel {
         shape: &LaunchShape,
         args: &mut [u8],
     ) -> Result<(), Fault> {
-        let Plan { loaded, local_size, scratch_bytes } = plan;
-        let scratch_bytes = self.place_local_args(args, scratch_bytes);
+        let Plan { loaded, partial, local_size, scratch_bytes: local_arguments, .. } = plan;
+        let scratch_bytes = self.place_local_args(args, local_arguments);
+        let variables = plan.variables.expose_provenance();
         let args = &*args;
         let tiling =
             Tiling::new(&describe_launch(shape, local_size), &loaded.code, self.threads.limit);
@@ -143,7 +165,12 @@ impl Kernel {
         // does the launch fail, and then the leader has called for no help.
         let (shortage, started) = (OnceLock::new(), OnceLock::new());
         let body = |chunks: Chunks| {
-            let launch = describe_launch(shape, local_size);
+            let launch = Launch {
+                variables: ptr::with_exposed_provenance_mut(variables),
+                local_arguments,
+                scratch_bytes,
+                ..describe_launch(shape, local_size)
+            };
             let flushes = self.info().flushes_denormals;
             let entered = workspace::enter(scratch_bytes as usize, flushes, |scratch| {
                 started.get_or_init(|| ());
@@ -151,7 +178,8 @@ impl Kernel {
                     // SAFETY: The caller vouches for the arguments, `enter` gives the stack, mode
                     // and scratch memory, and the variant was chosen for this shape.
                     tiling.for_each_tile(units, |tile| unsafe {
-                        (loaded.entry)(args.as_ptr(), &launch, tile, scratch);
+                        let code = partial.filter(|_| tile.size != local_size).unwrap_or(loaded);
+                        (code.entry)(args.as_ptr(), &launch, tile, scratch);
                     });
                 }
             });
@@ -197,6 +225,7 @@ impl DeviceKernel for Kernel {
         }
         let specialized = general.specializer.find(self.info(), args).and_then(|loaded| {
             let scratch_bytes = loaded.code.scratch_bytes(plan.local_size.iter().product());
+            let scratch_bytes = scratch_bytes.max(plan.partial.map_or(0, |_| plan.scratch_bytes));
             (scratch_bytes <= self.scratch_budget).then_some(Plan { loaded, scratch_bytes, ..plan })
         });
         let start = (when == When::Hot && !general.specializer.is_filled()).then(Instant::now);
@@ -228,10 +257,24 @@ pub fn describe_launch(shape: &LaunchShape, local_size: [u64; 3]) -> Launch {
         global_offset: shape.global_offset,
         global_size: shape.global_size,
         local_size,
-        group_count: [0, 1, 2].map(|d| shape.global_size[d] / local_size[d]),
+        group_count: [0, 1, 2].map(|d| shape.global_size[d].div_ceil(local_size[d])),
         dimensions: shape.dimensions.into(),
+        ..single_item()
+    }
+}
+
+pub fn single_item() -> Launch {
+    Launch {
+        global_offset: [0; 3],
+        global_size: [1; 3],
+        local_size: [1; 3],
+        group_count: [1; 3],
+        dimensions: 1,
         print: print::print,
         print_state: ptr::null(),
+        variables: ptr::null_mut(),
+        local_arguments: 0,
+        scratch_bytes: 0,
     }
 }
 

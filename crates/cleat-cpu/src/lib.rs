@@ -9,6 +9,7 @@ mod pool;
 mod properties;
 mod settings;
 mod tiling;
+mod variables;
 mod variants;
 mod workspace;
 

@@ -18,7 +18,7 @@ const UNITS_PER_THREAD: u64 = 8;
 pub struct Tiling {
     offset: [u64; 3],
     global_size: [u64; 3],
-    /// The work-items of a unit in each dimension. The last unit of merged code may have fewer.
+    /// The work-items of a unit in each dimension. The last unit may have fewer.
     unit: [u64; 3],
     /// The dimensions, from the one in which units follow each other to the slowest.
     order: [usize; 3],
@@ -71,7 +71,9 @@ impl Tiling {
         let mut tile =
             Tile { first: [0; 3], size: self.unit, group_id: self.position(units.start) };
         for _ in units {
-            tile.first = [0, 1, 2].map(|d| self.offset[d] + tile.group_id[d] * self.unit[d]);
+            let start = [0, 1, 2].map(|d| tile.group_id[d] * self.unit[d]);
+            tile.first = [0, 1, 2].map(|d| self.offset[d] + start[d]);
+            tile.size = [0, 1, 2].map(|d| self.unit[d].min(self.global_size[d] - start[d]));
             run(&tile);
             for (id, count) in tile.group_id.iter_mut().zip(self.counts) {
                 *id += 1;

@@ -30,12 +30,16 @@ impl Source {
 
     #[cold]
     pub fn load(&self, variant: &Variant) -> Result<Loaded, Fault> {
+        self.load_kernel(&self.info().name, variant)
+    }
+
+    /// Loads any kernel of the same program.
+    pub fn load_kernel(&self, name: &str, variant: &Variant) -> Result<Loaded, Fault> {
         let Configuration { settings, dump, mistakes, .. } = &*self.configuration;
         if !mistakes.is_empty() {
             return Err(self.fault(mistakes.join("; ")));
         }
-        let Executable { binary, compiler } = &*self.executable;
-        let name = &self.info().name;
+        let Executable { binary, compiler, .. } = &*self.executable;
         let code = compiler
             .generate(binary, name, variant, settings)
             .map_err(|failure| self.fault(failure.log.trim_end()))?;

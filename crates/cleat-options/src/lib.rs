@@ -16,7 +16,9 @@ pub enum OptionError {
     OpenQuote,
     #[error("{0:?} does not start with a macro's name")]
     MacroName(String),
-    #[error("unknown language version {0:?}; there are CL1.0, CL1.1, CL1.2, CL2.0 and CL3.0")]
+    #[error(
+        "unknown language version {0:?}; there are CL1.0, CL1.1, CL1.2, CL2.0, CL3.0, CLC++1.0 and CLC++2021"
+    )]
     Standard(String),
     #[error("the option {0:?} is for compiling, not for linking")]
     NotForLinking(String),
@@ -24,7 +26,7 @@ pub enum OptionError {
     LinkOptionsWithoutLibrary,
 }
 
-/// A version of OpenCL C.
+/// A version of OpenCL C, or of C++ for OpenCL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standard {
     Cl10,
@@ -33,14 +35,17 @@ pub enum Standard {
     Cl12,
     Cl20,
     Cl30,
+    Cpp10,
+    Cpp2021,
 }
 
 impl Standard {
-    const ALL: [Self; 5] = [Self::Cl10, Self::Cl11, Self::Cl12, Self::Cl20, Self::Cl30];
+    const ALL: [Self; 7] =
+        [Self::Cl10, Self::Cl11, Self::Cl12, Self::Cl20, Self::Cl30, Self::Cpp10, Self::Cpp2021];
 
     /// As `-cl-std` spells it.
     pub fn name(self) -> &'static str {
-        ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"][self as usize]
+        ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++1.0", "CLC++2021"][self as usize]
     }
 }
 
@@ -70,6 +75,8 @@ pub struct CompileOptions {
     pub math: Math,
     pub single_precision_constants: bool,
     pub denormals_are_zero: bool,
+    /// `-cl-uniform-work-group-size`.
+    pub uniform_groups: bool,
     pub rounds_divide_sqrt: bool,
     /// `-w`, `-Werror` and Clang's other `-W` options, in order.
     pub warnings: Vec<String>,
@@ -85,12 +92,8 @@ pub struct LinkOptions {
 }
 
 /// Options that ask for what Cleat always does, or permit what it has no use for.
-const WITHOUT_EFFECT: [&str; 4] = [
-    "-cl-kernel-arg-info",
-    "-cl-no-subgroup-ifp",
-    "-cl-strict-aliasing",
-    "-cl-uniform-work-group-size",
-];
+const WITHOUT_EFFECT: [&str; 3] =
+    ["-cl-kernel-arg-info", "-cl-no-subgroup-ifp", "-cl-strict-aliasing"];
 
 impl CompileOptions {
     pub fn parse(text: &str) -> Result<Self, OptionError> {
@@ -108,6 +111,7 @@ impl CompileOptions {
             } else if let Some(folder) = value("-I")? {
                 options.include_folders.push(folder);
             } else if let Some(name) = word.strip_prefix("-cl-std=") {
+                let name = if name.eq_ignore_ascii_case("CLC++") { "CLC++1.0" } else { name };
                 options.standard = Standard::ALL
                     .into_iter()
                     .find(|standard| standard.name().eq_ignore_ascii_case(name))
@@ -125,6 +129,7 @@ impl CompileOptions {
             "-cl-single-precision-constant" => self.single_precision_constants = true,
             "-cl-denorms-are-zero" => self.denormals_are_zero = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => self.rounds_divide_sqrt = true,
+            "-cl-uniform-work-group-size" => self.uniform_groups = true,
             "-cl-mad-enable" => math.mad_enable = true,
             // The specification has used both spellings.
             "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" => math.no_signed_zeros = true,

@@ -53,6 +53,8 @@ pub struct Executable {
     pub binary: Binary,
     /// Makes its machine code.
     pub compiler: Arc<Compiler>,
+    /// Where the device keeps the program's variables, from the first launch on.
+    pub variables: std::sync::OnceLock<Box<dyn std::any::Any + Send + Sync>>,
 }
 
 /// One kernel on one device. Every `cl_kernel` made from the same build shares it.
@@ -85,7 +87,7 @@ pub struct LaunchShape {
     pub global_offset: [u64; 3],
     /// The product fits in a `u64`.
     pub global_size: [u64; 3],
-    /// Divides `global_size`. `None` leaves the choice to the device, and is never given for a
+    /// Divides `global_size`, unless the kernel allows partial groups. `None` leaves the choice to the device, and is never given for a
     /// kernel that requires a size.
     pub local_size: Option<[u64; 3]>,
     /// The size in bytes of the largest buffer or image among the arguments.

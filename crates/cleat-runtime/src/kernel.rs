@@ -42,6 +42,10 @@ pub struct Instance {
 }
 
 impl Instance {
+    pub fn family(&self) -> cleat_abi::features::Family {
+        self.executable.binary.family()
+    }
+
     pub fn info(&self) -> &KernelInfo {
         &self.executable.binary.kernels()[self.index]
     }

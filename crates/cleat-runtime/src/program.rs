@@ -120,7 +120,11 @@ impl Module {
         Arc::new(Self {
             kernel_indices: names.zip(0..).collect(),
             device_kernels: vec![OnceLock::new(); binary.kernels().len() * context.devices().len()],
-            executable: Arc::new(Executable { binary, compiler: context.compiler.clone() }),
+            executable: Arc::new(Executable {
+                binary,
+                compiler: context.compiler.clone(),
+                variables: OnceLock::new(),
+            }),
         })
     }
 

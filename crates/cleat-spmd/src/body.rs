@@ -12,6 +12,9 @@ pub const OWNED: u32 = 3;
 /// The address space of buffers.
 pub const GLOBAL: u32 = 1;
 
+/// The address space of pointers that may lead into any other.
+pub const GENERIC: u32 = 4;
+
 const BARRIER: &str = "cleat.barrier";
 
 #[derive(Clone, Copy)]
@@ -27,6 +30,9 @@ pub enum Param {
     /// The item's index in its vector.
     Lane,
     Width,
+    /// The quotient and the remainder of `Item` by [`crate::Options::sub_group`].
+    SubGroupId,
+    SubGroupLane,
     /// Memory for the items of one vector.
     PerLane,
     /// Memory for all items of the tile.
@@ -36,7 +42,7 @@ pub enum Param {
 }
 
 impl Param {
-    pub const COUNT: usize = 16;
+    pub const COUNT: usize = 18;
 
     pub fn index(self) -> usize {
         match self {
@@ -47,9 +53,11 @@ impl Param {
             Param::Pitch => 10,
             Param::Lane => 11,
             Param::Width => 12,
-            Param::PerLane => 13,
-            Param::PerItem => 14,
-            Param::State => 15,
+            Param::SubGroupId => 13,
+            Param::SubGroupLane => 14,
+            Param::PerLane => 15,
+            Param::PerItem => 16,
+            Param::State => 17,
         }
     }
 

@@ -3,6 +3,7 @@
 
 mod analysis;
 pub mod body;
+pub mod collective;
 mod options;
 mod plan;
 mod sweep;
@@ -17,6 +18,7 @@ use cleat_llvm::{Builder, Function, Machine, Opcode, Value};
 
 use analysis::operation::{access, is_bulk_memory};
 use analysis::shapes::Premises;
+use collective::Collective;
 pub use options::{Options, Target};
 pub use transform::masks::widen_masks;
 use transform::private::{self, Storage};
@@ -69,15 +71,20 @@ pub fn emit(
     let (module, mut remarks) = (b.module, Remarks::default());
     private::erase_hints(body);
     normalize(machine, body);
-    let limit = plan::width_limit(module, body, options).unwrap_or_else(|reason| {
-        remarks.0.insert(Remark { line: 0, text: format!("runs at width 1: {reason}") });
-        1
-    });
-    let is_wide = limit > 1 && options.width != Some(1);
+    let needs_lanes = body.instructions().into_iter().any(|inst| Collective::of(inst).is_some());
+    let limit = match options.sub_group.filter(|_| needs_lanes) {
+        Some(size) => size,
+        None => plan::width_limit(module, body, options).unwrap_or_else(|reason| {
+            remarks.0.insert(Remark { line: 0, text: format!("runs at width 1: {reason}") });
+            1
+        }),
+    };
+    let is_wide = needs_lanes || (limit > 1 && options.width != Some(1));
 
     let dimension = if is_wide { plan::choose_dimension(module, body, options) } else { 0 };
     let lanes = is_wide.then(|| Premises::along(dimension, options.large));
-    let packed_bits = lanes.as_ref().and_then(|lanes| plan::packed_bits(module, body, lanes));
+    let packed_bits = (lanes.as_ref().filter(|_| options.sub_group.is_none()))
+        .and_then(|lanes| plan::packed_bits(module, body, lanes));
     // With the body, these are the functions that it still calls.
     let mut functions = module.defined_functions();
     functions.retain(|&function| function != b.block().function());
@@ -100,7 +107,7 @@ pub fn emit(
     }
 
     let mut storage = Storage::default();
-    if is_wide || !fits_stack(b, body) {
+    if is_wide || options.avoids_stack || !fits_stack(b, body) {
         storage =
             private::place(module, machine, body, is_wide, packed_bits.is_some(), &mut remarks);
     }

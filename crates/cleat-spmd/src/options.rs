@@ -10,6 +10,8 @@ pub struct Target {
     pub masked_bytes: Option<u64>,
     pub gather: bool,
     pub scatter: bool,
+    /// The intrinsic that permutes a register's 32-bit elements by variable indices, and their count.
+    pub permute: Option<(&'static str, u32)>,
 }
 
 impl Target {
@@ -32,6 +34,11 @@ pub struct Options {
     pub short: [bool; 3],
     /// Forces the number of work-items in a vector.
     pub width: Option<u32>,
+    /// The size of a sub-group, if the body has any. No row of a tile but the last may end inside
+    /// one. Vectors then hold one sub-group each, whatever `width` says.
+    pub sub_group: Option<u32>,
+    /// Whether private variables must lie in scratch memory, where their addresses tell them apart.
+    pub avoids_stack: bool,
     /// Whether an object may be too large for 32-bit offsets.
     pub large: bool,
     /// Whether outputs are too large to stay in the caches. Only for x86-64.

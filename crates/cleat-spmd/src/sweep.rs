@@ -1,7 +1,7 @@
 //! Emits the loops that take each region over a tile's work-items, and the jumps between regions.
 
 use cleat_llvm::IntPredicate::LLVMIntSLT;
-use cleat_llvm::{Block, Builder, Place, Value};
+use cleat_llvm::{Block, Builder, Opcode, Place, Value};
 
 use crate::Tile;
 use crate::plan::{RegionPlan, Version};
@@ -228,8 +228,16 @@ impl<'a, 's> Sweep<'a, 's> {
         let item =
             inward.fold(b.i64(0), |outer, &d| b.add(b.mul(outer, tile.size[d]), position[d]));
         let global = (0..3).map(|d| b.add(tile.first[d], position[d]));
+        let sub_group = match self.shared.options.sub_group {
+            Some(size) => {
+                let id = b.binary(Opcode::LLVMLShr, item, b.i64(size.ilog2().into()));
+                [id, if width == size { b.i64(0) } else { b.and(item, b.i64((size - 1).into())) }]
+            }
+            None => [b.i64(0); 2],
+        };
         let [lane, width] = [lane, width].map(|number| b.i64(number.into()));
-        let rest = [item, self.pitch, lane, width, tile.scratch, self.per_item, self.state];
+        let memory = [tile.scratch, self.per_item, self.state];
+        let rest = [item, self.pitch, lane, width].into_iter().chain(sub_group).chain(memory);
         let given = tile.shared.iter().chain(&self.received).copied();
         global.chain(position).chain(tile.group_id).chain(rest).chain(given).collect()
     }

@@ -6,7 +6,7 @@ use cleat_abi::code::{Code, ENTRY_PREFIX};
 use cleat_abi::kernel::ArgKind;
 use cleat_abi::launch::{ALIGNMENT, Launch, Tile};
 use cleat_llvm::{Builder, Module, Opcode, Place, Value};
-use cleat_spmd::body::OWNED;
+use cleat_spmd::body::{GLOBAL, OWNED};
 
 use super::Job;
 use super::body::{Body, Fact};
@@ -33,10 +33,19 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
     let facts = Fact::all().map(|fact| match fact {
         Fact::GlobalOffset(d) => field(launch, offset_of!(Launch, global_offset), d),
         Fact::GlobalSize(d) => field(launch, offset_of!(Launch, global_size), d),
-        Fact::LocalSize(d) => field(launch, offset_of!(Launch, local_size), d),
+        Fact::LocalSize(d) if job.variant.partial => field(tile, offset_of!(Tile, size), d),
+        Fact::LocalSize(d) | Fact::EnqueuedSize(d) => {
+            field(launch, offset_of!(Launch, local_size), d)
+        }
+        Fact::First(d) => field(tile, offset_of!(Tile, first), d),
         Fact::GroupCount(d) => field(launch, offset_of!(Launch, group_count), d),
         Fact::Dimensions => field(launch, offset_of!(Launch, dimensions), 0),
         Fact::Launch => launch,
+        Fact::Scratch => b.cast(Opcode::LLVMPtrToInt, scratch, context.int(64)),
+        Fact::Variables => {
+            let address = b.offset_by(launch, offset_of!(Launch, variables) as i64);
+            b.load(context.pointer(GLOBAL), address, 8)
+        }
     });
     let described = job.kernel.args.iter().zip(&body.by_value).zip(body.given());
     let arguments = described.map(|((info, &by_value), param)| {
@@ -51,12 +60,14 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
     let local_bytes = body.locals.last().map_or(0, |local| local.bytes.end);
     let local_bytes = local_bytes.next_multiple_of(ALIGNMENT as u64);
 
+    let [x, y, z] = [0, 1, 2].map(|d| field(tile, offset_of!(Tile, size), d));
     let tile = cleat_spmd::Tile {
         first: [0, 1, 2].map(|d| field(tile, offset_of!(Tile, first), d)),
-        size: [0, 1, 2].map(|d| match body.tile_size() {
-            Some(size) => b.i64(size[d].into()),
-            None => field(tile, offset_of!(Tile, size), d),
-        }),
+        size: match body.tile_size() {
+            Some(size) => size.map(|items| b.i64(items.into())),
+            None if body.is_flat() => [b.mul(b.mul(x, y), z), b.i64(1), b.i64(1)],
+            None => [x, y, z],
+        },
         group_id: [0, 1, 2].map(|d| field(tile, offset_of!(Tile, group_id), d)),
         scratch: b.offset_by(scratch, local_bytes as i64),
         shared: facts.chain(arguments).chain(locals).collect(),
@@ -66,6 +77,8 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
         tile_size: body.tile_size(),
         short: job.variant.short,
         width: job.settings.width,
+        sub_group: body.sub_group,
+        avoids_stack: body.uses(Fact::Scratch),
         large: job.variant.large,
         streams: job.variant.streams && processor.is_x86,
     };

@@ -2,8 +2,10 @@
 
 mod body;
 mod entry;
+mod generic;
 mod library;
 mod long_blocks;
+mod primitives;
 mod processor;
 mod queries;
 
@@ -26,6 +28,9 @@ const SCALAR: &str = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixp
     loop-mssa(licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
     instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion),\
     loop-unroll<O3;no-runtime;no-partial;no-peeling;no-upperbound>,sroa)";
+
+/// Each round follows generic pointers through one more level of private memory.
+const INFERENCE_ROUNDS: usize = 8;
 
 /// The instructions in a body, once it is unrolled, past which `gvn` and `dse` take too long.
 const REDUNDANCY_LIMIT: usize = 20_000;
@@ -113,18 +118,28 @@ fn lower(
     let kernel = lowering::library::adopt(module, machine, &job.kernel.name)?;
     library::link_builtins(module, processor)?;
     arithmetic::guard_division(module);
+    arithmetic::contract_halves_as_floats(module);
     arithmetic::fix_contraction(module, processor.has_fma);
     machine.run(module, BEFORE_INLINING);
 
-    let body = body::Body::wrap(module, kernel, job);
+    let body = body::Body::wrap(module, kernel, primitives::prepare_sub_groups(module, job), job);
     inlining::mark(module, body.function, &queries::needs_body);
     machine.run(module, "always-inline");
     queries::answer(module, &body);
+    primitives::answer(module, &body);
     locals::bind(module, body.function, &body.locals);
     machine.run(module, "globaldce");
 
     let optimizes = !module.has_flag(crate::flag::OPTIMIZATION_DISABLED);
+    let has_generic = generic::is_used_in(module);
+    let infer_spaces = || {
+        for _ in (0..INFERENCE_ROUNDS).take_while(|_| has_generic && generic::infer(module)) {
+            machine.run(module, "function(sroa,early-cse,adce)");
+        }
+    };
+    infer_spaces();
     machine.run(module, if optimizes { SCALAR } else { TIDY });
+    infer_spaces();
     if optimizes {
         let is_huge = body.function.instructions().len() > REDUNDANCY_LIMIT;
         let [loads, stores] = if is_huge { ["early-cse", "adce"] } else { ["gvn", "dse,adce"] };
@@ -135,6 +150,8 @@ fn lower(
         );
     }
 
+    infer_spaces();
+    primitives::answer_address_spaces(module, &body);
     observe(module);
     let (code, has_scalar_loops) = entry::emit(module, processor, &body, job);
     machine.run(module, "globaldce");

@@ -59,7 +59,7 @@ impl Processor {
             ARM => Target { vector_bits: 128, registers: 32, ..PLAIN },
             _ if ["avx512f", "avx512bw", "avx512dq", "avx512vl"].into_iter().all(has) => AVX512,
             _ if has("avx2") => AVX2,
-            _ if has("avx") => Target { gather: false, ..AVX2 },
+            _ if has("avx") => Target { gather: false, permute: None, ..AVX2 },
             _ => PLAIN,
         };
         let has_fma = triple == ARM || has("fma");
@@ -78,7 +78,8 @@ impl Processor {
 
     /// A forced width of 16 gets AVX-512's plan, so that any processor can test it.
     pub fn plan_for(&self, width: Option<u32>) -> Target {
-        if width == Some(AVX512.lanes()) { AVX512 } else { self.target }
+        let plan = if width == Some(AVX512.lanes()) { AVX512 } else { self.target };
+        Target { permute: self.target.permute, ..plan }
     }
 
     /// Takes from a function what was meant for another target, and tunes it for this one.
@@ -101,8 +102,15 @@ const PLAIN: Target = Target {
     masked_bytes: None,
     gather: false,
     scatter: false,
+    permute: None,
 };
-const AVX2: Target = Target { vector_bits: 256, masked_bytes: Some(4), gather: true, ..PLAIN };
+const AVX2: Target = Target {
+    vector_bits: 256,
+    masked_bytes: Some(4),
+    gather: true,
+    permute: Some(("llvm.x86.avx2.permd", 8)),
+    ..PLAIN
+};
 const AVX512: Target = Target {
     vector_bits: 512,
     registers: 32,
@@ -110,6 +118,7 @@ const AVX512: Target = Target {
     masked_bytes: Some(1),
     gather: true,
     scatter: true,
+    permute: Some(("llvm.x86.avx512.permvar.si.512", 16)),
 };
 
 /// Finds a processor's triple and features.

@@ -18,13 +18,14 @@ pub fn provides(symbol: &str) -> bool {
 /// Whether an instruction needs what only the body has: IDs, local variables, barriers.
 pub fn needs_body(instruction: Value) -> bool {
     instruction.callee().is_some_and(|callee| provides(&callee.name()))
+        || super::primitives::is_primitive(instruction)
         || instruction.operands().into_iter().any(locals::is_mentioned_by)
 }
 
 /// Replaces the calls in a body into which everything that makes them has been inlined.
 pub fn answer(module: &Module<'_>, body: &Body) {
     let b = &Builder::new(module);
-    let global_id = |dimension| Param::GlobalId(dimension).of(body.function);
+    let global_id = |dimension| body.global_id(b, dimension);
     let local_id = |dimension| body.place_in_group(b, dimension)[0];
     let fact = |kind: fn(usize) -> Fact| move |dimension| body.fact(b, kind(dimension));
     for call in body.function.instructions() {
@@ -36,15 +37,15 @@ pub fn answer(module: &Module<'_>, body: &Body) {
             Query::GroupId => by_dimension(b, call, 0, |d| body.place_in_group(b, d)[1]),
             Query::GlobalOffset => by_dimension(b, call, 0, fact(Fact::GlobalOffset)),
             Query::GlobalSize => by_dimension(b, call, 1, fact(Fact::GlobalSize)),
-            Query::LocalSize | Query::EnqueuedLocalSize => {
-                by_dimension(b, call, 1, fact(Fact::LocalSize))
-            }
+            Query::LocalSize => by_dimension(b, call, 1, fact(Fact::LocalSize)),
+            Query::EnqueuedLocalSize => by_dimension(b, call, 1, fact(Fact::EnqueuedSize)),
             Query::GroupCount => by_dimension(b, call, 1, fact(Fact::GroupCount)),
             Query::Dimensions => b.resize(body.fact(b, Fact::Dimensions), 32, false),
             Query::GlobalLinearId => {
                 let from_start = |d| b.sub(global_id(d), body.fact(b, Fact::GlobalOffset(d)));
                 linear(b, from_start, fact(Fact::GlobalSize))
             }
+            Query::LocalLinearId if body.is_flat() => Param::LocalId(0).of(body.function),
             Query::LocalLinearId => linear(b, local_id, fact(Fact::LocalSize)),
             Query::Barrier => b.call(body::barrier(module), &shared_memory(body)),
             Query::Print => print(b, body.fact(b, Fact::Launch), call),
@@ -54,7 +55,7 @@ pub fn answer(module: &Module<'_>, body: &Body) {
 }
 
 /// The pointers that nothing else aliases, and that other work-items may write through.
-fn shared_memory(body: &Body) -> Vec<Value> {
+pub fn shared_memory(body: &Body) -> Vec<Value> {
     let has = |index, attribute| body.function.has_attribute(Place::Param(index), attribute);
     let params = body.function.params().into_iter().enumerate();
     params.filter(|&(at, _)| has(at, "noalias") && !has(at, "readonly")).map(|(_, p)| p).collect()

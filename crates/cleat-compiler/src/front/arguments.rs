@@ -56,6 +56,7 @@ pub fn for_clang(family: Family, options: &CompileOptions, has_headers: bool) ->
         (math.unsafe_optimizations, "-cl-unsafe-math-optimizations"),
         (math.finite_only, "-cl-finite-math-only"),
         (math.fast_relaxed, "-cl-fast-relaxed-math"),
+        (options.uniform_groups, "-cl-uniform-work-group-size"),
         (options.single_precision_constants, "-cl-single-precision-constant"),
     ];
     words.extend(flags.iter().filter(|(is_set, _)| *is_set).map(|&(_, flag)| flag.into()));
@@ -80,12 +81,20 @@ pub fn for_clang(family: Family, options: &CompileOptions, has_headers: bool) ->
 
 /// `spir64` would otherwise claim every extension that Clang knows.
 fn language(family: Family, standard: Standard) -> Vec<String> {
-    let &Language { extensions, features } = family.language();
+    let &Language { extensions, features, .. } = family.language();
     let enabled: String =
         extensions.iter().chain(features).map(|name| format!(",+{name}")).collect();
     let mut words = vec![format!("-cl-std={}", standard.name()), format!("-cl-ext=-all{enabled}")];
     // Clang defines macros only for the names that it knows.
-    let features = if standard == Standard::Cl30 { features } else { &[] };
+    let is_visible = |feature: &&&str| {
+        standard >= Standard::Cl20 || feature.starts_with("__opencl_c_integer_dot_product")
+    };
+    let features = features.iter().filter(is_visible);
     words.extend(extensions.iter().chain(features).map(|name| format!("-D{name}=1")));
+    if standard >= Standard::Cpp10 {
+        // Both would call the C++ runtime.
+        words
+            .extend(["-fc++-static-destructors=none", "-fno-threadsafe-statics"].map(String::from));
+    }
     words
 }

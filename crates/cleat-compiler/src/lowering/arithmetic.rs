@@ -1,13 +1,33 @@
 //! Pins down what arithmetic means, before LLVM can choose differently in different places.
 
-use cleat_llvm::Opcode::{LLVMFAdd, LLVMFMul, LLVMSDiv, LLVMSRem, LLVMUDiv, LLVMURem};
-use cleat_llvm::{Builder, Function, IntPredicate, Module};
+use cleat_llvm::Opcode::{
+    LLVMFAdd, LLVMFMul, LLVMFPExt, LLVMFPTrunc, LLVMSDiv, LLVMSRem, LLVMUDiv, LLVMURem,
+};
+use cleat_llvm::{Builder, Function, IntPredicate, Module, TypeKind, Value};
+
+/// For processors that compute halves as floats. Their product is exact there, so the result is the
+/// same with and without FMA, and is rounded to half once.
+pub fn contract_halves_as_floats(module: &Module<'_>) {
+    let b = Builder::new(module);
+    let is_half = |call: &Value| call.ty().element().kind() == TypeKind::Float(16);
+    for call in contractions(module).into_iter().filter(is_half) {
+        b.before(call);
+        let wide = call.ty().with_element(b.context.float());
+        let operands = [0, 1, 2].map(|index| b.cast(LLVMFPExt, call.operand(index), wide));
+        let result = b.intrinsic("llvm.fmuladd", &operands).with_fast_math_of(call);
+        call.replace_and_erase(b.cast(LLVMFPTrunc, result, call.ty()));
+    }
+}
+
+fn contractions(module: &Module<'_>) -> Vec<Value> {
+    let is_optional = |function: &Function| function.intrinsic().as_deref() == Some("llvm.fmuladd");
+    module.functions().into_iter().filter(is_optional).flat_map(|f| f.value().users()).collect()
+}
 
 /// Fuses every `fmuladd` or none, so that constant folding rounds as the processor would.
 pub fn fix_contraction(module: &Module<'_>, has_fma: bool) {
     let b = Builder::new(module);
-    let is_optional = |function: &Function| function.intrinsic().as_deref() == Some("llvm.fmuladd");
-    for call in module.functions().into_iter().filter(is_optional).flat_map(|f| f.value().users()) {
+    for call in contractions(module) {
         b.before(call);
         let result = if has_fma {
             b.intrinsic("llvm.fma", &call.arguments())

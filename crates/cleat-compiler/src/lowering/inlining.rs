@@ -1,6 +1,7 @@
 //! Decides which functions are inlined: all of them, unless that would multiply the code.
 
 use cleat_llvm::{Function, Module, Opcode, Place, Value};
+use cleat_spmd::body::GENERIC;
 use rustc_hash::FxHashMap;
 
 /// The most instructions that inlining one function everywhere may add.
@@ -64,7 +65,8 @@ fn decide(
         || summary.frame_bytes > MAX_FRAME_BYTES
         || (0..params.len()).any(|param| function.by_value_type(param).is_some());
     // A private variable whose address is passed on cannot be interleaved.
-    let takes_private = params.iter().any(|param| param.ty().address_space() == Some(0));
+    let takes_private =
+        params.iter().any(|param| matches!(param.ty().address_space(), Some(0 | GENERIC)));
     let declined = function.has_attribute(Place::Function, "noinline") && !takes_private;
     let growth = summary.size * function.value().users().len().saturating_sub(1);
     summary.inlined = must || (!declined && growth <= MAX_GROWTH);

@@ -1,9 +1,11 @@
 //! The steps from a program's bitcode to one kernel's code that every target takes.
 
 pub mod arithmetic;
+pub mod constants;
 pub mod inlining;
 pub mod library;
 pub mod locals;
+pub mod primitive;
 pub mod query;
 
 use cleat_abi::code::{Settings, Variant};

@@ -29,7 +29,18 @@ pub fn describe(
     let uses_groups = needs.asks_about_groups
         || !needs.local_variables.is_empty()
         || args.iter().any(|arg| arg.kind == ArgKind::Local);
+    let (language, required_sub_group_size) = (family.language(), sub_group_size(kernel));
+    if let Some(size) = required_sub_group_size.filter(|n| !language.sub_group_sizes.contains(n)) {
+        let sizes = language.sub_group_sizes;
+        return Err(format!(
+            "kernel '{name}' requires sub-groups of {size}, and this device has the sizes {sizes:?}"
+        ));
+    }
     Ok(KernelInfo {
+        required_sub_group_size,
+        allows_partial_groups: language.has_partial_groups
+            && kernel.option("uniform-work-group-size").is_none_or(|value| value != "true"),
+        variable_bytes: 0,
         args,
         args_size: within(args_size, limits::argument_bytes(family), "arguments")? as u32,
         attributes: attributes(kernel),
@@ -115,12 +126,17 @@ fn sizes(kernel: Function, attribute: &str) -> Option<[u32; 3]> {
     Some([x.as_int()? as u32, y.as_int()? as u32, z.as_int()? as u32])
 }
 
+fn sub_group_size(kernel: Function) -> Option<u32> {
+    Some(kernel.metadata("intel_reqd_sub_group_size")?.first()?.as_int()? as u32)
+}
+
 /// The kernel's attributes as the source could have written them, with no spaces inside one.
 fn attributes(kernel: Function) -> String {
     let with_sizes = |name| sizes(kernel, name).map(|[x, y, z]| format!("{name}({x},{y},{z})"));
     let written = [
         with_sizes("reqd_work_group_size"),
         with_sizes("work_group_size_hint"),
+        sub_group_size(kernel).map(|size| format!("intel_reqd_sub_group_size({size})")),
         hinted_type(kernel).map(|name| format!("vec_type_hint({name})")),
     ];
     written.into_iter().flatten().collect::<Vec<_>>().join(" ")

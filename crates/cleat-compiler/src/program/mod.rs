@@ -6,6 +6,7 @@ mod kernels;
 mod link;
 mod problem;
 mod reach;
+mod variables;
 
 use cleat_abi::binary::{Binary, BinaryKind};
 use cleat_abi::features::Family;
@@ -17,6 +18,7 @@ pub use self::problem::{Problem, report};
 use self::reach::Reach;
 use crate::cpu;
 
+const FUNCTION_CONVENTION: u32 = 75;
 const KERNEL_CONVENTION: u32 = 76;
 
 /// `spir64`'s address spaces.
@@ -41,6 +43,11 @@ pub fn package(
     {
         problems.push(Problem::new(None, reason));
     }
+    // Clang makes kernels of them.
+    for constructor in variables::constructors(module) {
+        constructor.set_calling_convention(FUNCTION_CONVENTION);
+        reach.needs_of(constructor, &mut problems);
+    }
     let mut kernels = Vec::new();
     for kernel in module.defined_functions().into_iter().filter(is_kernel) {
         let needs = reach.needs_of(kernel, &mut problems);
@@ -55,6 +62,15 @@ pub fn package(
     hide_all_but_kernels(module);
     if module.functions().into_iter().any(|function| !reach.has_seen(function)) {
         module.remove_unused();
+    }
+    let (bytes, limit) = (variables::lay_out(module).1, cleat_abi::limits::VARIABLE_BYTES);
+    if bytes > limit {
+        let reason =
+            format!("the program has {bytes} bytes of variables, and the limit is {limit}");
+        return Err(vec![Problem::new(None, reason)]);
+    }
+    if family.language().has(variables::FEATURE) {
+        kernels.iter_mut().for_each(|kernel| kernel.variable_bytes = bytes);
     }
     Ok(Binary::new(family, kind, kernels, &module.bitcode()))
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use cleat_abi::features::Family;
 use cleat_llvm::{Function, Layout, Module, Opcode, Value};
 
-use super::{Problem, is_built_in, source_name, space};
+use super::{Problem, is_built_in, source_name, space, variables};
 
 /// What a function needs, with all that it calls.
 #[derive(Default)]
@@ -110,7 +110,7 @@ impl<'m> Reach<'m> {
                 needs.local_variables.insert(value);
             }
             if self.checked_variables.insert(value) {
-                fault_of_variable(value).map(&mut *complain);
+                fault_of_variable(value, self.family).map(&mut *complain);
                 parts.extend(value.initializer());
             }
         }
@@ -166,13 +166,12 @@ fn asks_about_groups(built_in: Function) -> bool {
     ["group", "local", "barrier"].iter().any(|word| source_name(&symbol).contains(word))
 }
 
-fn fault_of_variable(variable: Value) -> Option<String> {
+fn fault_of_variable(variable: Value, family: Family) -> Option<String> {
     let name = variable.name();
     if variable.is_declaration() {
         return Some(format!("the variable '{name}' is not defined"));
     }
-    let is_global = variable.ty().address_space() == Some(space::GLOBAL);
-    (is_global && !variable.is_read_only_variable()).then(|| {
+    (variables::is_writable(variable) && !family.language().has(variables::FEATURE)).then(|| {
         format!("'{name}' must be const: this device has no program-scope global variables")
     })
 }

@@ -1,5 +1,6 @@
 //! `clGetDeviceInfo`.
 
+use cleat_abi::features::Language;
 use cleat_build_id::BUILD_ID;
 use cleat_runtime::device::{MEMORY_ALIGNMENT, Properties};
 use cleat_runtime::platform::Partition;
@@ -14,6 +15,13 @@ const PARAMETER_BYTES: usize = 4096;
 const POINTER_PARAMETERS: u32 = (PARAMETER_BYTES / size_of::<usize>()) as u32;
 /// Larger buffers work too. Programs allocate what they are told, so the figure is modest.
 const CONSTANT_BUFFER_BYTES: u64 = 16 << 20;
+/// Larger variables work too.
+const VARIABLE_BYTES: usize = 16 << 20;
+
+// `opencl-sys` lacks the names of cl_ext_float_atomics.
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
+const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
 
 pub fn clGetDeviceInfo(
     handle: Handle<LogicalDevice>,
@@ -31,6 +39,8 @@ pub fn clGetDeviceInfo(
         .or_else(|| memory(properties, name))
         .or_else(|| images(properties, name))
         .or_else(|| language(properties, name))
+        .or_else(|| language_extensions(properties.family.language(), name))
+        .or_else(|| super::sub_group::device_info(properties, name))
         .or_else(|| absent_features(name));
     result.ok_or_else(|| unknown_query(name))?.deliver(room, value, size_ret)
 }
@@ -190,9 +200,10 @@ fn language(device: &Properties, name: cl_device_info) -> Option<Answer> {
     );
     Some(match name {
         CL_DEVICE_EXTENSIONS => text(extensions().join(" ")),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => {
-            list(extensions().into_iter().map(|name| Versioned(name, version(1, 0))))
-        }
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => list(extensions().into_iter().map(|name| {
+            let major = if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
+            Versioned(name, version(major, 0))
+        })),
         // Only a device with all of OpenCL C 2.0 may name a later version here.
         CL_DEVICE_OPENCL_C_VERSION => text("OpenCL C 1.2 Cleat"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => answer(
@@ -203,10 +214,56 @@ fn language(device: &Properties, name: cl_device_info) -> Option<Answer> {
             list(features.iter().map(|name| Versioned(name, version(3, 0))))
         }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => answer(atomics),
-        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => answer(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            // A work-item orders its own writes and reads of an image with a fence.
+            let own =
+                if has_read_write_images(device) { CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM } else { 0 };
+            answer(atomics | own | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+        }
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => answer(has("__opencl_c_generic_address_space")),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
             answer(has("__opencl_c_work_group_collective_functions"))
+        }
+        _ => return None,
+    })
+}
+
+fn language_extensions(language: &Language, name: cl_device_info) -> Option<Answer> {
+    let float_atomics = |bits: u32| {
+        let spaces = [("global", 0), ("local", 16)].into_iter();
+        let capabilities = spaces.flat_map(|(space, shift)| {
+            (0..).zip(["load_store", "add", "min_max"]).map(move |(bit, operation)| {
+                // Only halves need the extension to be loaded and stored.
+                let has =
+                    language.has(&format!("__opencl_c_ext_fp{bits}_{space}_atomic_{operation}"));
+                u64::from(has || (bit == 0 && bits > 16)) << (bit + shift)
+            })
+        });
+        language.has("cl_ext_float_atomics").then(|| answer(capabilities.sum::<u64>()))
+    };
+    let has_dot = language.has("cl_khr_integer_dot_product");
+    Some(match name {
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => answer(language.has_partial_groups),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            let has_variables = language.has("__opencl_c_program_scope_global_variables");
+            answer(if has_variables { VARIABLE_BYTES } else { 0 })
+        }
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(16)?,
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(32)?,
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(64)?,
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES if has_dot => answer(
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT
+                | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
+        ),
+        // No form is faster than the same products written out.
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+        | opencl_sys::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED
+            if has_dot =>
+        {
+            answer([false; 6])
+        }
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT if language.has("cl_ext_cxx_for_opencl") => {
+            answer(version(1, 0))
         }
         _ => return None,
     })
@@ -217,11 +274,8 @@ fn absent_features(name: cl_device_info) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => NOTHING,
-        CL_DEVICE_PIPE_SUPPORT
-        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
-        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => answer(false),
-        CL_DEVICE_MAX_NUM_SUB_GROUPS
-        | CL_DEVICE_MAX_PIPE_ARGS
+        CL_DEVICE_PIPE_SUPPORT => answer(false),
+        CL_DEVICE_MAX_PIPE_ARGS
         | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
         | CL_DEVICE_PIPE_MAX_PACKET_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
@@ -231,9 +285,6 @@ fn absent_features(name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_SVM_CAPABILITIES
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => answer(0u64),
-        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
-            answer(0usize)
-        }
         _ => return None,
     })
 }

@@ -114,6 +114,8 @@ pub fn clGetKernelWorkGroupInfo(
         }
         CL_KERNEL_LOCAL_MEM_SIZE => answer(kernel.local_memory(instance)),
         CL_KERNEL_PRIVATE_MEM_SIZE => answer(info.private_bytes),
+        // What registers cannot hold lies on the stack, and is not counted.
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL => answer(0u64),
         CL_KERNEL_GLOBAL_WORK_SIZE => {
             return Err(error!(CL_INVALID_VALUE, "only built-in kernels have a global work size"));
         }

@@ -13,6 +13,7 @@ pub mod platform;
 pub mod program;
 pub mod queue;
 pub mod sampler;
+pub mod sub_group;
 pub mod transfer;
 
 /// What the functions' signatures and bodies are written in.

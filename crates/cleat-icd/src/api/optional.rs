@@ -145,20 +145,6 @@ pub fn clSetDefaultDeviceCommandQueue(
     lacking(context, "on-device queues")
 }
 
-pub fn clGetKernelSubGroupInfo(
-    kernel: Handle<Kernel>,
-    device: Handle<LogicalDevice>,
-    _: cl_kernel_sub_group_info,
-    _: usize,
-    _: In<c_void>,
-    _: usize,
-    _: Out<c_void>,
-    _: Out<usize>,
-) -> Result {
-    kernel.get()?.on_queried(device.optional()?.as_ref())?;
-    lacking(kernel, "sub-groups")
-}
-
 pub fn clCreateProgramWithIL(
     context: Handle<Context>,
     _: In<c_void>,

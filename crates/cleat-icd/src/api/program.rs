@@ -222,7 +222,10 @@ pub fn clGetProgramBuildInfo(
             Some(BinaryKind::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
             Some(BinaryKind::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
         }),
-        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => answer(0usize),
+        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+            let kernel = build.binary().and_then(|binary| binary.kernels().first());
+            answer(kernel.map_or(0, |kernel| kernel.variable_bytes as usize))
+        }
         _ => return Err(unknown_query(name)),
     };
     result.deliver(room, value, size_ret)

@@ -190,6 +190,31 @@ impl<'m> Builder<'m> {
         store
     }
 
+    /// A sequentially consistent `cmpxchg`. Gives the old value, and whether it was `expected`.
+    pub fn compare_exchange(&self, pointer: Value, expected: Value, new: Value) -> Value {
+        let order = llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingSequentiallyConsistent;
+        Value(ffi!(LLVMBuildAtomicCmpXchg(self.raw, pointer.0, expected.0, new.0, order, order, 0)))
+    }
+
+    /// A phi, `select` or `getelementptr` like `model`, but of the pointer type `ty`. The caller
+    /// gives it its edges, or its pointer operands.
+    pub fn retyped(&self, model: Value, ty: Type) -> Value {
+        if model.is_a(Opcode::LLVMPHI) {
+            return self.phi(ty, &[]);
+        }
+        // With a constant in its place, the builder would fold the instruction away.
+        let pointer = self.freeze(ty.poison());
+        if model.is_a(Opcode::LLVMSelect) {
+            return self.select(model.operand(0), pointer, pointer);
+        }
+        let mut indices: Vec<_> = model.operands()[1..].iter().map(|index| index.0).collect();
+        let (source, flags) = (model.gep_source_type().0, ffi!(LLVMGEPGetNoWrapFlags(model.0)));
+        let (list, count) = (indices.as_mut_ptr(), indices.len() as u32);
+        Value(ffi!(LLVMBuildGEPWithNoWrapFlags(
+            self.raw, source, pointer.0, list, count, UNNAMED, flags
+        )))
+    }
+
     pub fn extract_element(&self, vector: Value, index: Value) -> Value {
         Value(ffi!(LLVMBuildExtractElement(self.raw, vector.0, index.0, UNNAMED)))
     }

@@ -128,6 +128,13 @@ impl Function {
         ffi!(LLVMAddAttributeAtIndex(self.0, Place::Param(param).index(), made));
     }
 
+    pub fn option(self, key: &str) -> Option<String> {
+        let (index, mut len) = (Place::Function.index(), key.len() as u32);
+        let found = ffi!(LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), len));
+        (!found.is_null())
+            .then(|| super::text(ffi!(LLVMGetStringAttributeValue(found, &mut len)), len as usize))
+    }
+
     pub fn set_option(self, key: &str, value: &str) {
         let (key, value) = (super::c_string(key), super::c_string(value));
         ffi!(LLVMAddTargetDependentFunctionAttr(self.0, key.as_ptr(), value.as_ptr()));

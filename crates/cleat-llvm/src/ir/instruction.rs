@@ -84,6 +84,10 @@ impl Value {
         (0..ffi!(LLVMCountIncoming(self.0))).map(edge).collect()
     }
 
+    pub fn incoming_block(self, index: usize) -> Block {
+        Block(ffi!(LLVMGetIncomingBlock(self.0, index as u32)))
+    }
+
     pub fn add_incoming(self, mut value: Value, mut from: Block) {
         ffi!(LLVMAddIncoming(self.0, &mut value.0, &mut from.0, 1));
     }

@@ -185,6 +185,19 @@ impl<'c> Module<'c> {
         (!found.is_null()).then_some(Function(found))
     }
 
+    pub fn variable(&self, name: &str) -> Option<Value> {
+        Value::optional(ffi!(LLVMGetNamedGlobal(self.raw, c_string(name).as_ptr())))
+    }
+
+    /// Adds a read-only variable without a name, and gives its address.
+    pub fn add_constant(&self, value: Value, space: u32) -> Value {
+        let variable = self.declare_variable("", value.ty(), space);
+        ffi!(LLVMSetInitializer(variable.0, value.0));
+        ffi!(LLVMSetGlobalConstant(variable.0, 1));
+        variable.internalize();
+        variable
+    }
+
     /// Adds a function, with a suffix to its name if that is taken.
     pub fn add_function(&self, name: &str, ty: Type) -> Function {
         Function(ffi!(LLVMAddFunction(self.raw, c_string(name).as_ptr(), ty.0)))

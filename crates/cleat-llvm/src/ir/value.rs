@@ -124,6 +124,11 @@ impl Value {
         ffi!(LLVMIsDeclaration(self.0)) != 0
     }
 
+    /// Deletes a variable that nothing uses.
+    pub fn erase_variable(self) {
+        ffi!(LLVMDeleteGlobal(self.0));
+    }
+
     /// Makes a defined global private to its module.
     pub fn internalize(self) {
         ffi!(llvm_sys::comdat::LLVMSetComdat(self.0, std::ptr::null_mut()));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cleat_abi::kernel::KernelInfo;
 use opencl_sys::*;
 
 use super::work::{Action, Work};
@@ -43,12 +44,12 @@ impl WorkRange {
     /// The size of a group, if the host or the kernel fixes it.
     fn local_size(
         &self,
-        required: Option<[u32; 3]>,
+        info: &KernelInfo,
         kernel: &dyn DeviceKernel,
         device: &Properties,
     ) -> Result<Option<[u64; 3]>> {
         const CODE: cl_int = CL_INVALID_WORK_GROUP_SIZE;
-        let required = required.map(|size| size.map(u64::from));
+        let required = info.required_local_size.map(|size| size.map(u64::from));
         let Some(local) = self.local.or(required) else { return Ok(None) };
         if let Some(required) = required {
             ensure!(
@@ -70,7 +71,9 @@ impl WorkRange {
             "local_work_size {local:?} has {items} work-items, and the kernel takes 1 to {most}"
         );
         ensure!(
-            self.is_empty() || (0..3).all(|d| self.global[d].is_multiple_of(local[d])),
+            self.is_empty()
+                || info.allows_partial_groups
+                || (0..3).all(|d| self.global[d].is_multiple_of(local[d])),
             CODE,
             "local_work_size {local:?} does not divide global_work_size {:?}",
             self.global
@@ -107,7 +110,7 @@ impl Submission<'_> {
         let bound = kernel.bind(instance)?;
         range.check_global()?;
         let properties = device.properties();
-        let local_size = range.local_size(info.required_local_size, &**code, properties)?;
+        let local_size = range.local_size(info, &**code, properties)?;
         ensure!(
             bound.local_memory <= properties.local_memory,
             CL_OUT_OF_RESOURCES,

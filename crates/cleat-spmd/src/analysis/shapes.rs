@@ -15,6 +15,7 @@ use super::flow::{BlockId, Flow, LoopId, Node};
 use super::operation::{access, inputs, is_repeatable, is_speculatable};
 use super::shape::{self, Shape};
 use crate::body::Param;
+use crate::collective::{Collective, is_total};
 
 /// What an analysis starts from.
 #[derive(Clone)]
@@ -38,6 +39,28 @@ pub enum Optimism {
     Only(Vec<Value>),
 }
 
+impl Optimism {
+    /// Wherever a shape holds along the whole row, and not only within one sub-group.
+    pub fn across_sub_groups(function: Function) -> Optimism {
+        let blocks: Vec<_> =
+            Flow::new(function).blocks.iter().map(|block| block.instructions()).collect();
+        let mut known = known_on_entry(&blocks);
+        let ids = [Param::SubGroupId, Param::SubGroupLane].map(|id| id.of(function));
+        for &instruction in blocks.iter().flatten() {
+            let is_steady = |input: Value| match input.opcode() {
+                Some(_) => known.contains(&input),
+                None => !ids.contains(&input),
+            };
+            if shape::marked(instruction).is_some()
+                || !inputs(instruction).into_iter().all(is_steady)
+            {
+                known.remove(&instruction);
+            }
+        }
+        Optimism::Only(known.into_iter().collect())
+    }
+}
+
 impl Premises {
     /// For a body whose lanes are consecutive work-items in `dimension`.
     pub fn along(dimension: usize, large: bool) -> Premises {
@@ -56,12 +79,12 @@ impl Premises {
     /// For a body whose lanes are all the work-items of a group.
     pub fn whole_group() -> Premises {
         let varying = (0..3).flat_map(|d| [Param::GlobalId(d), Param::LocalId(d)]);
-        Premises::with(varying, Shape::Varying, false)
+        Premises::with(varying.chain([Param::SubGroupId]), Shape::Varying, false)
     }
 
     fn with(ids: impl IntoIterator<Item = Param>, shape: Shape, large: bool) -> Premises {
         let mut params = vec![Shape::Uniform; Param::COUNT];
-        for id in ids.into_iter().chain([Param::Item, Param::Lane]) {
+        for id in ids.into_iter().chain([Param::Item, Param::Lane, Param::SubGroupLane]) {
             params[id.index()] = shape;
         }
         Premises { params, large, optimism: Optimism::Nowhere, across: None }
@@ -176,6 +199,16 @@ impl Shapes {
         if let Some(shape) = shape::marked(value) {
             // A mark speaks of one row.
             return if premises.across.is_some() { Shape::Varying } else { shape };
+        }
+        if let Some(collective) = Collective::of(value) {
+            let is_shared = match collective {
+                Collective::Shuffle => inputs(value).into_iter().any(|v| self.is_uniform(v)),
+                Collective::Fold => is_total(value),
+                Collective::Ballot | Collective::Barrier => true,
+            };
+            // What a sub-group shares varies as its ID does.
+            let shared = premises.params[Param::SubGroupId.index()];
+            return if is_shared { shared } else { Shape::Varying };
         }
         if inputs(value).into_iter().all(|input| self.is_uniform(input)) {
             return if is_repeatable(value) { Shape::Uniform } else { Shape::Varying };

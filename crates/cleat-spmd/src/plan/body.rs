@@ -8,7 +8,7 @@ use crate::analysis::flow::Flow;
 use crate::analysis::operation::{access, is_ordered, is_packed_operation};
 use crate::analysis::shape::Shape;
 use crate::analysis::shapes::{Premises, Shapes};
-use crate::body::{GLOBAL, Param};
+use crate::body::{GENERIC, GLOBAL, Param};
 use crate::options::Options;
 
 /// The most private memory that the lanes of a vector may need together.
@@ -35,6 +35,9 @@ impl BodyPlan {
 
 /// Prefers dimension 0, which programs are laid out for, unless another is clearly cheaper.
 pub fn choose_dimension(module: &Module<'_>, body: Function, options: &Options) -> usize {
+    if options.sub_group.is_some() {
+        return 0;
+    }
     let is_used =
         |&d: &usize| [Param::GlobalId(d), Param::LocalId(d)].iter().any(|id| id.of(body).is_used());
     let mut candidates: Vec<usize> = (0..3).filter(is_used).collect();
@@ -90,8 +93,9 @@ pub fn width_limit(
         return Err("the range has one work-item");
     }
     let callees = module.defined_functions().into_iter().filter(|&function| function != body);
-    let is_private =
-        |&inst: &Value| access(inst).is_some_and(|(p, _)| p.ty().address_space() == Some(0));
+    let is_private = |&inst: &Value| {
+        access(inst).is_some_and(|(p, _)| matches!(p.ty().address_space(), Some(0 | GENERIC)))
+    };
     if options.width.is_none()
         && callees.flat_map(Function::instructions).filter(is_private).count()
             > MAX_ESCAPED_ACCESSES
@@ -104,7 +108,7 @@ pub fn width_limit(
     let private: u64 = allocas.map(|alloca| module.layout().size(alloca.allocated_type())).sum();
     let fitting =
         (MAX_PRIVATE_BYTES / private.max(1)).min(cleat_abi::code::MAX_WIDTH.into()) as u32;
-    if fitting < 2 {
+    if fitting < options.sub_group.unwrap_or(2) {
         return Err("the private variables are too large");
     }
     if options.width.is_none() && options.tile_size == Some([1; 3]) {
@@ -129,7 +133,7 @@ fn waits(flow: &Flow, instruction: Value) -> bool {
         }
         Some(LLVMLoad) => {
             is_ordered(instruction)
-                && instruction.operand(0).ty().address_space() == Some(GLOBAL)
+                && matches!(instruction.operand(0).ty().address_space(), Some(GLOBAL | GENERIC))
                 && is_small()
         }
         _ => false,

@@ -11,6 +11,7 @@ use crate::analysis::shape::Shape;
 use crate::analysis::shapes::Shapes;
 use crate::analysis::walks::walk;
 use crate::body::OWNED;
+use crate::collective::Collective;
 
 /// Whether the lanes leave a loop at times that depend on data, and so may be far apart.
 pub fn parts_by_data(flow: &Flow, shapes: &Shapes, id: LoopId) -> bool {
@@ -39,6 +40,10 @@ fn depends_on_data(shapes: &Shapes, value: Value, seen: &mut FxHashSet<Value>) -
 /// Whether a loop is faster for one lane after another than for all at once.
 pub fn is_better_serial(layout: Layout<'_>, flow: &Flow, shapes: &Shapes, id: LoopId) -> bool {
     let blocks = &flow.loops[id].blocks;
+    let mut inside = blocks.iter().flat_map(|&block| flow.blocks[block].instructions());
+    if inside.any(|instruction| Collective::of(instruction).is_some()) {
+        return false;
+    }
     if parts_by_data(flow, shapes, id) {
         let is_gather = |inst| access(inst).is_some_and(|(p, _)| shapes.of(p) == Shape::Varying);
         return is_mostly(flow, blocks, |inst| is_gather(inst) || is_locked(shapes, inst));

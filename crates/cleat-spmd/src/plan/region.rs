@@ -73,6 +73,9 @@ pub fn plan_region(
     body: &BodyPlan,
     options: &Options,
 ) -> Option<RegionPlan> {
+    if let Some(size) = options.sub_group {
+        return Some(plan_sub_groups(module, region, size, options));
+    }
     let lanes = (options.target.vector_bits / body.packed_bits.unwrap_or(32)).max(1);
     let [row, rows, _] = body.order().map(|d| options.tile_size.map(|size| size[d]));
     let fit = |width: u32| match (options.width, row) {
@@ -125,6 +128,27 @@ pub fn plan_region(
     });
     let general = (!serves_all).then_some(Version { scalar: general, width: narrow, rows: None });
     Some(RegionPlan { fast, general, has_tail: row.is_none_or(|row| row % narrow != 0) })
+}
+
+/// Each vector is one sub-group.
+fn plan_sub_groups(
+    module: &Module<'_>,
+    region: Function,
+    width: u32,
+    options: &Options,
+) -> RegionPlan {
+    let row = options.tile_size.map(|size| size[0]);
+    let has_tail = row.is_none_or(|row| row % width != 0);
+    let version = |optimism| {
+        let premises = Premises { optimism, ..Premises::along(0, options.large) };
+        Version { scalar: Analyzed::new(module, region, &premises), width, rows: None }
+    };
+    let may_double = region.instructions().len() <= MAX_DOUBLED;
+    let fast = (may_double && row.is_none_or(|row| row >= width))
+        .then(|| version(Optimism::across_sub_groups(region)));
+    let serves_all =
+        !has_tail && fast.as_ref().is_some_and(|fast| fast.scalar.shapes.assumptions.is_empty());
+    RegionPlan { fast, general: (!serves_all).then(|| version(Optimism::Nowhere)), has_tail }
 }
 
 struct Sizes {

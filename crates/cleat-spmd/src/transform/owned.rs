@@ -51,6 +51,10 @@ fn apply(b: &Builder<'_>, atomic: Value, old: Value, operand: Value) -> Option<V
         LLVMAtomicRMWBinOpMin => b.intrinsic("llvm.smin", &[old, operand]),
         LLVMAtomicRMWBinOpUMax => b.intrinsic("llvm.umax", &[old, operand]),
         LLVMAtomicRMWBinOpUMin => b.intrinsic("llvm.umin", &[old, operand]),
+        LLVMAtomicRMWBinOpFAdd => b.binary(LLVMFAdd, old, operand),
+        LLVMAtomicRMWBinOpFSub => b.binary(LLVMFSub, old, operand),
+        LLVMAtomicRMWBinOpFMax => b.intrinsic("llvm.maxnum", &[old, operand]),
+        LLVMAtomicRMWBinOpFMin => b.intrinsic("llvm.minnum", &[old, operand]),
         _ => return None,
     })
 }

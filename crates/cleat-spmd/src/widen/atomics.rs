@@ -10,7 +10,7 @@ impl Widener<'_, '_> {
         if atomic.is_a(Opcode::LLVMAtomicCmpXchg) {
             return self.one_lane_at_a_time(atomic);
         }
-        if let Some(old) = self.combined(atomic) {
+        if let Some(old) = self.combined(atomic).or_else(|| self.summed(atomic)) {
             self.remark(atomic, "one atomic operation serves the vector");
             return vec![old];
         }
@@ -27,6 +27,35 @@ impl Widener<'_, '_> {
                 lanes.map(|(lane, pointer)| b.copy(atomic, &[pointer, b.member(operands, lane)]));
             vec![b.compose(operands.ty(), old.collect::<Vec<_>>())]
         })
+    }
+
+    /// Adds floating-point numbers in the order of the lanes, so that the sum rounds as it would
+    /// have one atomic at a time, and exchanges once. The result must not be needed.
+    fn summed(&self, atomic: Value) -> Option<Value> {
+        let (b, ty, bits) = (self.b, atomic.ty(), self.layout.bits(atomic.ty()) as u32);
+        if atomic.is_used() || bits < 32 || !self.shapes.is_uniform(atomic.operand(0)) {
+            return None;
+        }
+        let terms = match atomic.atomic_op() {
+            LLVMAtomicRMWBinOpFAdd => self.vector(atomic.operand(1)),
+            LLVMAtomicRMWBinOpFSub => b.fneg(self.vector(atomic.operand(1))),
+            _ => return None,
+        };
+        let terms = b.select(self.mask_vector(), terms, b.fneg(terms.ty().zero()));
+        let (pointer, word) = (self.first(atomic.operand(0)), b.context.int(bits));
+        let guess = b.load(word, pointer, atomic.alignment());
+        guess.set_volatile(true);
+        let (before, attempt, after) = (b.block(), b.new_block(), b.new_block());
+        b.jump(attempt);
+        b.at_end(attempt);
+        let old = b.phi(word, &[(guess, before)]);
+        let reduce = b.module.intrinsic("llvm.vector.reduce.fadd", &[terms.ty()]);
+        let sum = b.call(reduce, &[b.bitcast(old, ty), terms]);
+        let outcome = b.compare_exchange(pointer, old, b.bitcast(sum, word));
+        old.add_incoming(b.member(outcome, 0), attempt);
+        b.branch(b.member(outcome, 1), after, attempt);
+        b.at_end(after);
+        Some(terms.ty().poison())
     }
 
     fn combined(&self, atomic: Value) -> Option<Value> {

@@ -16,6 +16,7 @@ mod arithmetic;
 mod assumptions;
 mod atomics;
 mod calls;
+mod collectives;
 mod control;
 mod division;
 mod lanes;
@@ -37,6 +38,7 @@ use crate::Remarks;
 use crate::analysis::flow::{BlockId, Flow};
 use crate::analysis::operation::{is_division, is_hint, is_prefetch, is_speculatable};
 use crate::analysis::shapes::{Premises, Shapes};
+use crate::collective::Collective;
 use crate::options::Options;
 
 pub use rows::Rows;
@@ -143,6 +145,8 @@ impl<'a, 's> Widener<'a, 's> {
         self.streams = false;
         let pieces = if crate::analysis::shape::marked(instruction).is_some() {
             self.marked(instruction)
+        } else if let Some(collective) = Collective::of(instruction) {
+            self.collective(collective, instruction)
         } else if self.shapes.is_uniform(instruction) {
             vec![self.uniform(instruction)]
         } else if let Some(pieces) = self

@@ -58,8 +58,10 @@ fn what_could_not_run_does_not_build() {
         let source = format!("{before} kernel void k(global int *p) {{\n{body}\n}}");
         assert_has(&errors(source, ""), message);
     }
-    let counter = "global int count; kernel void k() { count++; }";
-    assert_has(&errors(counter, "-cl-std=CL2.0"), "'count' must be const");
+    let counter = "global int counts[1 << 29]; kernel void k() { counts[1]++; }";
+    assert_has(&errors(counter, "-cl-std=CL2.0"), "bytes of variables, and the limit is");
+    let odd = "__attribute__((intel_reqd_sub_group_size(12))) kernel void k() {}";
+    assert_has(&errors(odd, ""), "requires sub-groups of 12, and this device has the sizes [4, 8,");
     let pipe = "kernel void k(read_only pipe int numbers) {}";
     assert_has(&errors(pipe, "-cl-std=CL2.0"), "the argument 'numbers' is of a kind");
 }
@@ -112,7 +114,7 @@ fn macros_describe_the_language_and_the_device() {
     let offered = || language.extensions.iter().chain(language.features).copied();
     let others = ["__ENDIAN_LITTLE__", "__IMAGE_SUPPORT__", "__OPENCL_VERSION__", "CL_VERSION_3_0"];
     let known_to_clang =
-        ["cl_khr_fp16", "cl_intel_subgroups", "__opencl_c_pipes", "cl_amd_media_ops"];
+        ["cl_khr_subgroups", "cl_intel_subgroups", "__opencl_c_pipes", "cl_amd_media_ops"];
     for name in offered().chain(others).chain(known_to_clang) {
         let source = format!("#ifdef {name}\n{}\n#else\n{}\n#endif", showing("2"), showing("1"));
         let is_expected = offered().chain(others).any(|offered| offered == name);
