@@ -29,8 +29,9 @@ const TARGETS: [(&str, &str); 4] =
 const BY_LANE: &str = "one work-item at a time";
 
 fn compile(source: &str, target: &str, variant: &Variant, listing: Listing) -> (String, Code) {
-    let built =
-        cleat_compiler::build(Family::Cpu, source.as_bytes(), "").unwrap_or_else(|f| panic!("{f}"));
+    let options = source.lines().find_map(|line| line.strip_prefix("// options: ")).unwrap_or("");
+    let built = cleat_compiler::build(Family::Cpu, source.as_bytes(), options)
+        .unwrap_or_else(|f| panic!("{f}"));
     let kernel = &built.binary.kernels()[0];
     let name = TARGETS.iter().find(|known| known.0 == target).expect("a known target").1;
     let processor = Processor { name: Some(name.into()), ..Processor::default() };
