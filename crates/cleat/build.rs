@@ -4,11 +4,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+include!("../sysroot.rs");
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     // As a position-independent executable, it would relocate several megabytes of LLVM's tables
     // each time that a worker starts.
     println!("cargo::rustc-link-arg-bins=-no-pie");
+    println!("cargo::rustc-check-cfg=cfg(old_glibc)");
+    if link_against_sysroot() {
+        println!("cargo::rustc-cfg=old_glibc");
+    }
 
     println!("cargo::rerun-if-env-changed=CLEAT_EMBED_DRIVER");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));

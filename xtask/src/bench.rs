@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::driver::Driver;
-use crate::{packages, python};
+use crate::{conda, packages, python};
 
 pub fn run(sh: &Shell, with_peers: bool, options: &[String]) -> Result<()> {
     let driver = Driver::build(sh, &[packages::OPENCL, packages::PYTHON])?;
@@ -48,12 +48,6 @@ fn peers(sh: &Shell) -> Result<Vec<String>> {
 }
 
 fn install(sh: &Shell, name: &str, package: &str) -> Result<PathBuf> {
-    let prefix = crate::peers_folder()?.join(name);
-    if !prefix.join("etc/OpenCL/vendors").is_dir() {
-        cmd!(sh, "micromamba create -y -q -p {prefix} -c conda-forge {package}").run().context(
-            "the peers come from conda-forge through micromamba, which Debian 12 does not package: \
-             put it on PATH, or measure Cleat alone with --no-peers",
-        )?;
-    }
-    Ok(prefix)
+    conda::install(sh, name, package, "etc/OpenCL/vendors")
+        .context("cannot install a peer; --no-peers measures Cleat alone")
 }

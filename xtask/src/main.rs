@@ -1,12 +1,17 @@
 //! The project's chores. Each command first installs whatever it needs.
 
+mod accept;
 mod bench;
 mod builtins;
 mod cases;
 mod clients;
 mod commands;
+mod conda;
 mod demo;
+mod dist;
 mod driver;
+mod editor;
+mod examples;
 mod fuzz;
 mod lint;
 mod packages;
@@ -46,6 +51,25 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
+    /// Time the language server, from an edit to diagnostics and to cycle counts
+    BenchEditor {
+        /// For bench/editor.py, such as --edits N or --suite DIR
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
+    /// Make the packages, in target/dist
+    Dist {
+        /// The packages to make [default: all]
+        packages: Vec<dist::Package>,
+    },
+    /// Install Cleat in each way that a user can, and use it there
+    Accept {
+        /// The checks to run [default: all]
+        checks: Vec<accept::Check>,
+        /// For `cargo install`
+        #[arg(last = true)]
+        options: Vec<String>,
+    },
     /// Measure how time and memory grow at ten times the size
     Scaling,
     /// Compare random kernels at several widths with their unoptimized builds
@@ -59,6 +83,11 @@ enum Task {
         /// For tests/builtins, such as a case's name, --samples N, --all-sizes or --errors
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
+    },
+    /// Check that `cleat test` and Piglit's cl-program-tester agree, test by test
+    CompareTesters {
+        /// Files or folders [default: Piglit's own program tests]
+        paths: Vec<PathBuf>,
     },
     /// Run all of Piglit's OpenCL tests
     Piglit {
@@ -84,9 +113,13 @@ fn main() -> Result<()> {
         Task::Test { parts } => test::run(sh, &parts),
         Task::Lint => lint::run(sh),
         Task::Bench { no_peers, options } => bench::run(sh, !no_peers, &options),
+        Task::BenchEditor { options } => editor::bench(sh, &options),
+        Task::Dist { packages } => dist::run(sh, &packages),
+        Task::Accept { checks, options } => accept::run(sh, &checks, &options),
         Task::Scaling => bench::scaling(sh),
         Task::Fuzz { options } => fuzz::run(sh, &options),
         Task::Builtins { options } => builtins::run(sh, &options),
+        Task::CompareTesters { paths } => tester::compare(sh, &paths),
         Task::Piglit { options } => piglit::run(sh, &options),
         Task::Clients { names, options } => clients::run(sh, &names, &options),
     }

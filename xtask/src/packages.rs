@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-const DEBIAN_LLVM: &str = "/usr/lib/llvm-22";
+pub const DEBIAN_LLVM: &str = "/usr/lib/llvm-22";
 
 const LLVM: &[&str] = &[
     "llvm-22-dev",
@@ -44,6 +44,11 @@ pub fn install_for_build(sh: &Shell, others: &[&[&str]]) -> Result<()> {
     installed
 }
 
+/// The word that makes a command run as root.
+pub fn as_root(sh: &Shell) -> Result<&'static str> {
+    Ok(if cmd!(sh, "id -u").read()? == "0" { "env" } else { "sudo" })
+}
+
 fn install(sh: &Shell, packages: &[&str]) -> Result<()> {
     let format = "${db:Status-Status} ${Package}\n";
     let Ok(known) = cmd!(sh, "dpkg-query --show --showformat {format}").read() else {
@@ -59,7 +64,7 @@ fn install(sh: &Shell, packages: &[&str]) -> Result<()> {
         return Ok(());
     }
 
-    let as_root = if cmd!(sh, "id -u").read()? == "0" { "env" } else { "sudo" };
+    let as_root = as_root(sh)?;
     let apt = ["DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o", "DPkg::Lock::Timeout=300"];
     // One unreachable source fails the update, though the packages may well be in another.
     _ = cmd!(sh, "{as_root} {apt...} update").run();

@@ -4,7 +4,10 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::driver::{Driver, cargo};
-use crate::{builtins, cases, commands, demo, fuzz, packages, piglit, tester};
+use crate::{
+    accept, builtins, cases, commands, conda, demo, editor, examples, fuzz, packages, piglit,
+    tester,
+};
 
 /// Of Piglit's tests that run kernels, one in this many.
 const PIGLIT_SAMPLE: &str = "8";
@@ -29,17 +32,34 @@ pub enum Part {
     Commands,
     /// The program that `cargo xtask demo` runs
     Demo,
+    /// The examples in Rust and Python
+    Examples,
+    /// `cleat lsp`, from headless Neovim
+    Neovim,
     /// Piglit's API and build tests, and a sample of the rest
     Piglit,
+    /// The wheel, in a new virtual environment. It comes last, since it links Cleat anew
+    Wheel,
 }
 
 pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
     // The stress suite makes a locale with a decimal comma.
     let driver = Driver::build(
         sh,
-        &[packages::OPENCL, packages::MPFR, piglit::PACKAGES, &["locales", "clinfo"]],
+        &[
+            packages::OPENCL,
+            packages::MPFR,
+            packages::PYTHON,
+            piglit::PACKAGES,
+            &["locales", "clinfo"],
+        ],
     )?;
-    crate::run_each(parts, |part| match part {
+    let mut chosen = crate::all_if_none(parts).to_vec();
+    if parts.is_empty() && !conda::is_available(sh) {
+        eprintln!("The parts neovim and wheel are left out, since micromamba is not on PATH");
+        chosen.retain(|part| !matches!(part, Part::Neovim | Part::Wheel));
+    }
+    crate::run_each(&chosen, |part| match part {
         Part::Cargo => {
             Ok(cargo(sh, "test").args(["--release", "--workspace", "--no-fail-fast"]).run()?)
         }
@@ -51,6 +71,9 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         Part::Tester => tester::run(sh, &driver),
         Part::Commands => commands::run(sh, &driver),
         Part::Demo => demo::run(sh),
+        Part::Examples => examples::run(sh, &driver),
+        Part::Neovim => editor::test(sh, &driver),
+        Part::Wheel => accept::run(sh, &[accept::Check::Wheel], &[]),
         Part::Piglit => piglit::run_on(sh, &driver, &["--sample".into(), PIGLIT_SAMPLE.into()]),
     })
 }

@@ -1,9 +1,12 @@
 //! Checks what `cleat test` says about the files in `tests/tester`.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::driver::Driver;
+use crate::piglit;
 
 const FILES: [&str; 7] = [
     "passes.program_test",
@@ -50,4 +53,13 @@ pub fn run(sh: &Shell, driver: &Driver) -> Result<()> {
         ensure!(status.code() == Some(expected), "`cleat test` with {words:?} ended with {status}");
     }
     Ok(())
+}
+
+pub fn compare(sh: &Shell, paths: &[PathBuf]) -> Result<()> {
+    let driver = Driver::build(sh, &[piglit::PACKAGES])?;
+    let (script, jobs) =
+        (crate::root().join("tests/piglit/compare.py"), crate::cores().to_string());
+    let cleat = driver.library.with_file_name("cleat");
+    let command = cmd!(sh, "prlimit --core=0 python3 -B {script} -j {jobs} {cleat} {paths...}");
+    Ok(driver.serve(command).run()?)
 }

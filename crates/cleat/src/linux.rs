@@ -1,5 +1,8 @@
 //! What is particular to Linux.
 
+#[cfg(old_glibc)]
+mod old_glibc;
+
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
