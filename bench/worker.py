@@ -39,6 +39,7 @@ class Runner:
     def __init__(self, queue: cl.CommandQueue, workload: Workload) -> None:
         self.queue = queue
         self.launches = workload.launches
+        self.standard = workload.standard
         self.buffers: dict[int, cl.Buffer] = {}
         self.outputs: list[tuple[Output, cl.Buffer]] = []
         self.args = [[self._argument(arg) for arg in launch.args] for launch in self.launches]
@@ -71,7 +72,7 @@ class Runner:
 
     def build(self, source: str) -> float:
         start = perf_counter()
-        program = cl.Program(self.queue.context, source).build(["-cl-std=CL1.2"])
+        program = cl.Program(self.queue.context, source).build([f"-cl-std={self.standard}"])
         self.kernels = {name: cl.Kernel(program, name) for name in self.uses}
         for launch, args in zip(self.launches, self.args, strict=True):
             if self.uses[launch.kernel] == 1:

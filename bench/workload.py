@@ -50,6 +50,7 @@ class Workload:
 
     source: str = field(repr=False)
     launches: list[Launch]
+    standard: str = "CL1.2"
 
 
 def uniform(

@@ -123,6 +123,7 @@ CASE(image_sampler_argument, SPEC)
     cl_sampler repeat = MADE(clCreateSampler(context, CL_TRUE, CL_ADDRESS_REPEAT, CL_FILTER_NEAREST, &err));
     OK(clSetKernelArg(kernel, 1, sizeof image, &image));
     WANT(CL_INVALID_SAMPLER, clSetKernelArg(kernel, 2, sizeof image, &image));
+    WANT(CL_INVALID_SAMPLER, clSetKernelArg(kernel, 2, sizeof image, NULL));
     OK(clSetKernelArg(kernel, 2, sizeof repeat, &repeat));
     TRUE(apply(kernel, 0) == 22);
 }

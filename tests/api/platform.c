@@ -78,6 +78,8 @@ CASE(sub_devices, SPEC)
     TRUE(count == 2);
     WANT(CL_INVALID_VALUE, clCreateSubDevices(device, PARTS(CL_DEVICE_PARTITION_EQUALLY, 2), 1, parts, NULL));
     WANT(CL_INVALID_VALUE, clCreateSubDevices(device, PARTS(CL_DEVICE_PARTITION_EQUALLY, 0), 4, parts, NULL));
+    WANT(CL_DEVICE_PARTITION_FAILED, clCreateSubDevices(device, PARTS(CL_DEVICE_PARTITION_EQUALLY, 5), 4, parts, NULL));
+    WANT(CL_INVALID_DEVICE_PARTITION_COUNT, clCreateSubDevices(device, PARTS(CL_DEVICE_PARTITION_EQUALLY, 6), 4, parts, NULL));
     WANT(CL_INVALID_VALUE, clCreateSubDevices(device, NULL, 4, parts, NULL));
     WANT(CL_INVALID_VALUE, clCreateSubDevices(device, PARTS(CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, 1), 4, parts, NULL));
     WANT(CL_INVALID_DEVICE_PARTITION_COUNT, clCreateSubDevices(device, PARTS(CL_DEVICE_PARTITION_BY_COUNTS, 3, 3, 0), 4, parts, NULL));

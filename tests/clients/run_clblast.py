@@ -2,7 +2,7 @@
 """CLBlast's own tests against a host BLAS. The ICD comes from OCL_ICD_VENDORS.
 
 CLBlast has no host path. Arguments name other routines (default: xaxpy xdot xgemv xgemm).
-One result per routine and precision; only half precision may be skipped.
+One result per routine and precision, half included. A skip is a failure.
 """
 
 import os
@@ -25,9 +25,6 @@ for routine in sys.argv[1:] or ["xaxpy", "xdot", "xgemv", "xgemm"]:
         status, log = error, ""
     for section in log.split("* Running on OpenCL device")[1:]:
         name = "".join(re.findall(r"tests for the '(\w+)'", section))
-        if name.startswith(("H", "iH")) and "All tests skipped" in section:
-            print("skip", name)
-            continue
         count = {what: int(n) for n, what in re.findall(r"(\d+) test\(s\) (\w+)", section)}
         # A kernel that does not compile shows as a backslash and is tallied as skipped.
         unbuilt = re.search(r"^ +[:.X/o\\-]*\\[:.X/o\\-]*$", section, re.M)

@@ -78,7 +78,6 @@ pub const CPU: Language = Language {
         "cl_khr_subgroup_rotate",
         "cl_khr_subgroup_shuffle",
         "cl_khr_subgroup_shuffle_relative",
-        "cl_khr_work_group_uniform_arithmetic",
     ],
     features: &[
         "__opencl_c_3d_image_writes",

@@ -113,8 +113,12 @@ impl Partition {
             Self::Equally(each) => {
                 ensure!(each > 0, CL_INVALID_VALUE, "properties asks for parts of {each} units");
                 ensure!(
-                    each <= units as isize,
-                    CL_DEVICE_PARTITION_FAILED,
+                    each < units as isize,
+                    if each == units as isize {
+                        CL_DEVICE_PARTITION_FAILED
+                    } else {
+                        CL_INVALID_DEVICE_PARTITION_COUNT
+                    },
                     "properties asks for parts of {each} compute units, and in_device has {units}"
                 );
                 let each = each as u32;

@@ -2,7 +2,7 @@
 
 use crate::case::Expected::{Anything, Exactly};
 use crate::case::{Case, Expected};
-use crate::number::{FLOAT, INTEGERS, Number, REALS, Type};
+use crate::number::{DOUBLE, FLOAT, INTEGERS, Number, REALS, Type, to_half};
 use half::f16;
 use rug::float::Round;
 
@@ -13,7 +13,7 @@ const HALF_BITS: Type = Type::Unsigned(16);
 
 pub fn cases() -> Vec<Case> {
     let conversions = INTEGERS.into_iter().chain(REALS).map(conversions);
-    conversions.chain(REALS.map(half_stores)).chain([half_loads()]).collect()
+    conversions.chain([FLOAT, DOUBLE].map(half_stores)).chain([half_loads()]).collect()
 }
 
 fn conversions(source: Type) -> Case {
@@ -71,21 +71,4 @@ fn half_stores(source: Type) -> Case {
         });
     }
     case
-}
-
-/// Rounds to a multiple of the half's last place, which loses nothing in double precision.
-fn to_half(x: f64, mode: Round) -> f64 {
-    let exponent = (x.to_bits() >> 52 & 0x7ff) as i32 - 1023;
-    let last_place = 2f64.powi(exponent.clamp(-14, 16) - 10);
-    let (rounded, may_overflow) = match mode {
-        Round::Nearest => ((x / last_place).round_ties_even(), true),
-        Round::Up => ((x / last_place).ceil(), x > 0.0),
-        Round::Down => ((x / last_place).floor(), x < 0.0),
-        _ => ((x / last_place).trunc(), false),
-    };
-    match rounded * last_place {
-        value if value.abs() <= f16::MAX.to_f64() || !x.is_finite() => value,
-        _ if may_overflow => f64::INFINITY.copysign(x),
-        _ => f16::MAX.to_f64().copysign(x),
-    }
 }

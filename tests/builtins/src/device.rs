@@ -41,7 +41,8 @@ impl Device {
     }
 
     pub fn build(&self, source: &str) -> Result<Program> {
-        Program::create_and_build_from_source(&self.context, source, &self.build_options)
+        let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#line 1\n{source}");
+        Program::create_and_build_from_source(&self.context, &source, &self.build_options)
             .map_err(|log| anyhow!(log))
     }
 

@@ -1,7 +1,7 @@
 //! Geometric functions, and the common functions that interpolate.
 
 use crate::case::{Case, Expected};
-use crate::number::{FLOAT, Number, PRECISION, REALS, Type};
+use crate::number::{FLOAT, HALF, Number, PRECISION, REALS, Type};
 use Expected::{Anything, Exactly, Near, Within};
 use rug::Float;
 use rug::float::Round;
@@ -98,9 +98,10 @@ fn common(kind: Type) -> Case {
         case.check(kind, expression, move |x| {
             let [a, b, c] = [0, 1, 2].map(|i| x[i].real());
             let is_moderate = [a, b, c].iter().all(|x| x.abs() <= 100.0);
-            f(a, b, c)
-                .filter(|_| is_moderate)
-                .map_or(Anything, |value| Within(real(value), real(tolerance)))
+            // A half is the float result, rounded.
+            let rounding = if kind == HALF && tolerance > 0.0 { 0.5f64.powi(11) } else { 0.0 };
+            let within = |value: f64| Within(real(value), real(tolerance + rounding * value.abs()));
+            f(a, b, c).filter(|_| is_moderate).map_or(Anything, within)
         });
     };
     check("min(a, b)", |a, b, _| Some(a.min(b)), 0.0);

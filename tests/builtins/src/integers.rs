@@ -2,11 +2,11 @@
 
 use crate::case::Case;
 use crate::case::Expected::{Anything, Exactly};
-use crate::number::{INTEGERS, Type};
+use crate::number::{INT, INTEGERS, Type};
 use rug::Integer;
 
 pub fn cases() -> Vec<Case> {
-    INTEGERS.map(case).into()
+    INTEGERS.map(case).into_iter().chain(INTEGERS.map(bit_fields)).chain([dot_products()]).collect()
 }
 
 fn case(kind: Type) -> Case {
@@ -37,6 +37,9 @@ fn case(kind: Type) -> Case {
         let shifted = i128::from(kind.wrap(a).bits) << b.rem_euclid(kind.bits().into());
         shifted | shifted >> kind.bits()
     });
+    check(kind, "bit_reverse(a)", |kind, a, _, _| {
+        (kind.wrap(a).bits.reverse_bits() >> (64 - kind.bits())).into()
+    });
     check(kind, "mul_hi(a, b)", |kind, a, b, _| a.wrapping_mul(b) >> kind.bits());
     check(kind, "mad_hi(a, b, c)", |kind, a, b, c| (a.wrapping_mul(b) >> kind.bits()) + c);
     check(kind, "mad_sat(a, b, c)", |kind, a, b, c| {
@@ -60,6 +63,58 @@ fn case(kind: Type) -> Case {
             let value = x[0].integer() * x[1].integer() + addend * x[2].integer();
             if fits(0) && fits(1) { Exactly(kind.wrap(value)) } else { Anything }
         });
+    }
+    case
+}
+
+fn bit_fields(kind: Type) -> Case {
+    let bits = kind.bits();
+    let mut case = Case::new(format!("integer fields {kind}"), &[kind; 2]);
+    for (offset, count) in
+        [(0, 0), (bits, 0), (0, bits), (0, 3), (2, 5), (bits - 1, 1), (1, bits - 1)]
+    {
+        let low = (1i128 << count) - 1;
+        case.check(kind, format!("bitfield_insert(a, b, {offset}, {count})"), move |x| {
+            Exactly(kind.wrap(x[0].integer() & !(low << offset) | (x[1].integer() & low) << offset))
+        });
+        for (name, result) in [("unsigned", Type::Unsigned(bits)), ("signed", Type::Signed(bits))] {
+            case.check(
+                result,
+                format!("bitfield_extract_{name}(a, {offset}, {count})"),
+                move |x| {
+                    let field = x[0].integer() >> offset & low;
+                    let is_negative = name == "signed" && field > low / 2;
+                    Exactly(result.wrap(if is_negative { field | !low } else { field }))
+                },
+            );
+        }
+    }
+    case
+}
+
+fn dot_products() -> Case {
+    const UINT: Type = Type::Unsigned(32);
+    let mut case = Case::on_scalars("integer dot products".into(), &[UINT; 3]);
+    for signs in ["uu", "ss", "us", "su"] {
+        let result = if signs == "uu" { UINT } else { INT };
+        let [left, right] = [0, 1].map(|side| match signs.as_bytes()[side] {
+            b's' => Type::Signed(8),
+            _ => Type::Unsigned(8),
+        });
+        let dot = move |a: i128, b: i128| -> i128 {
+            let product = |at| left.wrap(a >> at).integer() * right.wrap(b >> at).integer();
+            [0, 8, 16, 24].map(product).iter().sum()
+        };
+        let vectors = format!("(as_{left}4(a), as_{right}4(b)");
+        for operands in [vectors, format!("_4x8packed_{signs}_{result}(a, b")] {
+            case.check(result, format!("dot{operands})"), move |x| {
+                Exactly(result.wrap(dot(x[0].integer(), x[1].integer())))
+            });
+            case.check(result, format!("dot_acc_sat{operands}, as_{result}(c))"), move |x| {
+                let addend = result.wrap(x[2].integer()).integer();
+                Exactly(result.saturate(dot(x[0].integer(), x[1].integer()) + addend))
+            });
+        }
     }
     case
 }

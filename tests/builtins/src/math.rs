@@ -1,7 +1,7 @@
 //! Every math function against MPFR, with the error bounds of OpenCL C's full profile.
 
 use crate::case::{Case, Expected};
-use crate::number::{FLOAT, INT, Number, PRECISION, REALS, Type};
+use crate::number::{FLOAT, HALF, INT, Number, PRECISION, REALS, Type};
 use Expected::{Anything, Exactly, Near, OneOf};
 use rug::float::{Constant, Round, Special};
 use rug::ops::Pow;
@@ -64,6 +64,9 @@ const WITH_INTEGER: &[(&str, f64, Binary)] = &[
     ("rootn", 16.0, |x, n| x.root_i(n.to_f64() as i32)),
 ];
 
+/// Cleat's own, for every function. The specification's are from 1 to 4.
+const HALF_BOUND: f64 = 0.51;
+
 /// Programs count on these being exact for small whole numbers, though the specification does not.
 const EXACT_FOR_INTEGERS: &[&str] =
     &["exp2", "hypot", "log10", "log2", "pow", "pown", "powr", "tgamma"];
@@ -115,7 +118,7 @@ fn expect(x: &[Number], value: Float, bound: f64) -> Expected {
     if bound == 0.0 || !value.is_normal() || (is_edge && value == rounded.real()) {
         Exactly(rounded)
     } else {
-        Near(value, bound)
+        Near(value, if x[0].kind == HALF { HALF_BOUND } else { bound })
     }
 }
 
@@ -179,12 +182,15 @@ fn fused(kind: Type) -> Case {
         FLOAT => {
             kind.real((x[0].real() as f32).mul_add(x[1].real() as f32, x[2].real() as f32).into())
         }
+        HALF => kind.round(&(x[0].precise() * x[1].precise() + x[2].precise()), Round::Nearest),
         _ => kind.real(x[0].real().mul_add(x[1].real(), x[2].real())),
     };
     let mut case = Case::new(format!("math fma {kind}"), &[kind; 3]);
     case.check(kind, "fma(a, b, c)", move |x| Exactly(fma(x)));
     case.check(kind, "mad(a, b, c)", move |x| {
-        OneOf(fma(x), kind.real(kind.real(x[0].real() * x[1].real()).real() + x[2].real()))
+        let steps = if kind == HALF { FLOAT } else { kind };
+        let sum = steps.real(steps.real(x[0].real() * x[1].real()).real() + x[2].real());
+        OneOf(fma(x), kind.real(sum.real()))
     });
     case
 }
@@ -278,20 +284,12 @@ fn comparison(kind: Type) -> Case {
     });
     case.check(kind, "nextafter(a, b)", move |x| {
         let (a, b) = (x[0].real(), x[1].real());
-        Exactly(kind.real(match (a.partial_cmp(&b), kind) {
-            (None, _) => f64::NAN,
-            (Some(order), _) if order.is_eq() => b,
-            (Some(order), FLOAT) => {
-                if order.is_lt() { (a as f32).next_up() } else { (a as f32).next_down() }.into()
-            }
-            (Some(order), _) => {
-                if order.is_lt() {
-                    a.next_up()
-                } else {
-                    a.next_down()
-                }
-            }
-        }))
+        Exactly(match a.partial_cmp(&b) {
+            None => kind.real(f64::NAN),
+            Some(order) if order.is_eq() => x[1],
+            _ if a == 0.0 => kind.real(0f64.copysign(b)).step(1),
+            _ => x[0].step(if (a < b) == (a > 0.0) { 1 } else { -1 }),
+        })
     });
     case
 }

@@ -1,5 +1,6 @@
 //! OpenCL C's scalar types, and their values.
 
+use half::f16;
 use rug::Float;
 use rug::float::Round;
 use std::cmp::Ordering;
@@ -16,10 +17,11 @@ pub enum Type {
 }
 use Type::{Real, Signed, Unsigned};
 
+pub const HALF: Type = Real(16);
 pub const FLOAT: Type = Real(32);
 pub const DOUBLE: Type = Real(64);
 pub const INT: Type = Signed(32);
-pub const REALS: [Type; 2] = [FLOAT, DOUBLE];
+pub const REALS: [Type; 3] = [FLOAT, DOUBLE, HALF];
 pub const INTEGERS: [Type; 8] =
     [Signed(8), Unsigned(8), Signed(16), Unsigned(16), INT, Unsigned(32), Signed(64), Unsigned(64)];
 
@@ -53,7 +55,11 @@ impl Type {
 
     /// A real type's bits of precision, and the power of two at which it overflows.
     pub fn format(self) -> (i32, i32) {
-        if self == FLOAT { (24, 128) } else { (53, 1024) }
+        match self {
+            HALF => (11, 16),
+            FLOAT => (24, 128),
+            _ => (53, 1024),
+        }
     }
 
     /// The number with the low bits of `value`.
@@ -66,7 +72,11 @@ impl Type {
     }
 
     pub fn real(self, value: f64) -> Number {
-        let bits = if self == FLOAT { (value as f32).to_bits().into() } else { value.to_bits() };
+        let bits = match self {
+            HALF => f16::from_f64(to_half(value, Round::Nearest)).to_bits().into(),
+            FLOAT => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        };
         Number { kind: self, bits }
     }
 
@@ -74,7 +84,7 @@ impl Type {
         // `to_f32` rounds twice for subnormal numbers. A double that is rounded to odd is safe.
         let truncated = value.to_f64_round(Round::Zero);
         let odd = f64::from_bits(truncated.to_bits() | u64::from(*value != truncated));
-        let nearest = self.real(if self == FLOAT { odd } else { value.to_f64() });
+        let nearest = self.real(if self == DOUBLE { value.to_f64() } else { odd });
         let is_away_from_zero = match mode {
             Round::Nearest => return nearest,
             Round::Up => value.is_sign_positive(),
@@ -106,6 +116,7 @@ impl Number {
 
     pub fn real(self) -> f64 {
         match self.kind {
+            HALF => f16::from_bits(self.bits as u16).into(),
             FLOAT => f32::from_bits(self.bits as u32).into(),
             DOUBLE => f64::from_bits(self.bits),
             _ => self.integer() as f64,
@@ -134,10 +145,28 @@ impl Number {
     }
 }
 
+/// Rounds to a multiple of the half's last place, which loses nothing in double precision.
+pub fn to_half(x: f64, mode: Round) -> f64 {
+    let exponent = (x.to_bits() >> 52 & 0x7ff) as i32 - 1023;
+    let last_place = 2f64.powi(exponent.clamp(-14, 16) - 10);
+    let (rounded, may_overflow) = match mode {
+        Round::Nearest => ((x / last_place).round_ties_even(), true),
+        Round::Up => ((x / last_place).ceil(), x > 0.0),
+        Round::Down => ((x / last_place).floor(), x < 0.0),
+        _ => ((x / last_place).trunc(), false),
+    };
+    match rounded * last_place {
+        value if value.abs() <= f16::MAX.to_f64() || !x.is_finite() => value,
+        _ if may_overflow => f64::INFINITY.copysign(x),
+        _ => f16::MAX.to_f64().copysign(x),
+    }
+}
+
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let integer = ["char", "short", "int", "long"][self.bytes().ilog2() as usize];
         match *self {
+            HALF => write!(f, "half"),
             FLOAT => write!(f, "float"),
             Real(_) => write!(f, "double"),
             Signed(_) => write!(f, "{integer}"),

@@ -46,6 +46,9 @@ arg_out: 0 buffer uint[100] repeat 0
 // Each work-item reports the line of a rule that it found broken, or 0.
 #define EXPECT(holds) line = (holds) ? line : __LINE__
 
+// Only SPIR-V can ask for this one by name.
+__attribute__((overloadable, convergent)) int work_group_reduce_xor(int);
+
 int value_of(uint item) { return (int)((item + get_group_id(0)) * 37 % 23) - 11; }
 
 kernel void k(global uint *broken)

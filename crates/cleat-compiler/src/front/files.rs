@@ -44,8 +44,7 @@ impl<'s> Files<'s> {
             refusals: String::new(),
             limit,
         };
-        let prelude =
-            ["#pragma clang system_header\n", BASE_HEADER, include_str!("declarations.h")].concat();
+        let prelude = ["#pragma clang system_header\n", BASE_HEADER].concat();
         files.add_to_memory(Path::new(PRELUDE_FILE), prelude.into_bytes());
         for header in &source.headers {
             files.add_to_memory(&Path::new(HEADER_FOLDER).join(&header.name), header.text.clone());

@@ -65,7 +65,7 @@ pub fn clSetKernelArg(
         ArgKind::Local if value.is_null() => ArgValue::Local(size),
         ArgKind::Local => return refuse("must be NULL"),
         ArgKind::Value if arg.size == 0 => ArgValue::Bytes(&[]),
-        ArgKind::Value | ArgKind::Sampler if value.is_null() => return refuse("is NULL"),
+        ArgKind::Value if value.is_null() => return refuse("is NULL"),
         ArgKind::Value => ArgValue::Bytes(value.bytes(size, "arg_value")?),
         ArgKind::Sampler => ArgValue::Sampler(Handle::new(handle()).get().map_err(in_arg)?),
         ArgKind::Global | ArgKind::Constant | ArgKind::Image(..) => {
