@@ -87,6 +87,17 @@ def read_exceptions(path: Path | None) -> set[str]:
     return {line.partition("#")[0].strip() for line in lines} - {""}
 
 
+def as_opencl_c_3(test: Test, scratch: Path) -> Test:
+    """Piglit asks for all of OpenCL C 2.0 where a test needs only its generic address space."""
+    if not test.name.endswith("-generic"):
+        return test
+    program, source = test.command
+    copy = scratch / Path(source).name
+    text = Path(source).read_text()
+    copy.write_text(text.replace("clc_version_min: 20", "build_options: -cl-std=CL3.0"))
+    return Test(test.name, [program, str(copy)])
+
+
 def run_test(test: Test, env: dict[str, str], timeout: float, logs: Path) -> Result:
     log = logs / (re.sub(r"[^\w@.+-]", "_", test.name) + ".log")
     piglit_root = Path(test.command[0]).parents[1]  # tests use -I paths below it
@@ -180,7 +191,7 @@ def main() -> int:
         try:
             env = driver_environment(args.driver, Path(scratch))
             exceptions = read_exceptions(args.exceptions)
-            tests = list_tests(args.include)
+            tests = [as_opencl_c_3(test, Path(scratch)) for test in list_tests(args.include)]
             logs.mkdir(parents=True, exist_ok=True)
         except (OSError, ValueError, re.error, subprocess.CalledProcessError) as error:
             parser.error(str(error))
