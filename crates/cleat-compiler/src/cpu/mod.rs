@@ -142,7 +142,10 @@ fn lower(
     infer_spaces();
     if optimizes {
         let is_huge = body.function.instructions().len() > REDUNDANCY_LIMIT;
-        let [loads, stores] = if is_huge { ["early-cse", "adce"] } else { ["gvn", "dse,adce"] };
+        // Partial redundancy elimination would repeat shared work in both arms of `if (lane == 0)`,
+        // and the phi that joins the copies would not be uniform.
+        let gvn = if body.sub_group.is_some() { "gvn<no-pre;no-load-pre>" } else { "gvn" };
+        let [loads, stores] = if is_huge { ["early-cse", "adce"] } else { [gvn, "dse,adce"] };
         let tidy = "instcombine<no-verify-fixpoint>,loop-mssa(licm)";
         machine.run(
             module,
