@@ -21,6 +21,7 @@ import pyopencl.invoker
 import pyopencl.tools
 
 import check
+import spirv
 import suites
 from workload import Argument, Local, Output, Workload
 
@@ -70,7 +71,7 @@ class Runner:
         for index, arg in enumerate(args):
             self.kernels[kernel].set_arg(index, arg)
 
-    def build(self, source: str) -> float:
+    def build(self, source: str | bytes) -> float:
         start = perf_counter()
         program = cl.Program(self.queue.context, source).build([f"-cl-std={self.standard}"])
         self.kernels = {name: cl.Kernel(program, name) for name in self.uses}
@@ -101,11 +102,13 @@ class Runner:
                 raise WrongResult(f"output {index}: {fault}")
 
 
-def measure(queue: cl.CommandQueue, workload: Workload, token: str, timed: bool) -> dict[str, Any]:
+def measure(queue: cl.CommandQueue, workload: Workload, job: dict[str, Any]) -> dict[str, Any]:
     runner = Runner(queue, workload)
-    result: dict[str, Any] = {"build": runner.build(workload.source + token), "first": runner.run()}
+    source = workload.source + job["token"]
+    program = spirv.make(job["spirv"], source, workload.standard) if job["spirv"] else source
+    result: dict[str, Any] = {"build": runner.build(program), "first": runner.run()}
     runner.verify()
-    if timed:
+    if job["timed"]:
         warm_at = perf_counter() + WARM_UP_SECONDS
         while perf_counter() < warm_at:
             runner.run()
@@ -139,7 +142,7 @@ def main(job: dict[str, Any]) -> None:
             signal.alarm(job["timeout"])
             workload = suites.load(Path(job["store"]), name)
             try:
-                result = measure(queue, workload, job["token"], job["timed"])
+                result = measure(queue, workload, job)
             except WrongResult as error:
                 result = {"failure": "wrong", "detail": str(error)}
             except cl.Error as error:

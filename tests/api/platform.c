@@ -227,9 +227,6 @@ CASE(absent_features_answer_as_prescribed, SPEC)
     TRUE(!INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_PIPE_SUPPORT));
     REFUSED(CL_INVALID_OPERATION, clCreatePipe(context, 0, 4, 4, NULL, &err));
     WANT(CL_INVALID_MEM_OBJECT, clGetPipeInfo(buffer_of(4, NULL), CL_PIPE_PACKET_SIZE, 0, NULL, &size));
-    TRUE(!*TEXT(clGetDeviceInfo, device, CL_DEVICE_IL_VERSION));
-    REFUSED(CL_INVALID_OPERATION, clCreateProgramWithIL(context, bytes, 4, &err));
-    WANT(CL_INVALID_OPERATION, clSetProgramSpecializationConstant(program, 0, 4, bytes));
     WANT(CL_INVALID_OPERATION, clSetProgramReleaseCallback(program, (void *)context_ended, NULL));
     WANT(CL_INVALID_OPERATION, clSetDefaultDeviceCommandQueue(context, device, queue));
     WANT(CL_INVALID_COMMAND_QUEUE, clGetCommandQueueInfo(queue, CL_QUEUE_SIZE, 0, NULL, &size));

@@ -50,11 +50,14 @@ pub enum Job {
     },
     /// Kernels to a listing or an analysis.
     Inspect(Inspection),
+    /// Source to a SPIR-V module.
+    WriteSpirv(Source),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     pub family: Family,
+    /// OpenCL C or, if it starts with that magic number, SPIR-V.
     #[serde(with = "serde_bytes")]
     pub text: Vec<u8>,
     pub options: String,

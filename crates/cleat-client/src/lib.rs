@@ -117,6 +117,16 @@ impl Compiler {
         }
     }
 
+    /// Source to a SPIR-V module. It is not cached, since nothing records the headers that it read.
+    pub fn spirv(&self, family: Family, source: &[u8], options: &str) -> Result<Vec<u8>, Failure> {
+        let job = Job::WriteSpirv(checked_source(family, source, options, &[])?);
+        let directory = std::env::current_dir().ok().map(Into::into);
+        match self.ask_worker(&Request { directory, limits: self.config.limits, job })? {
+            Product::Listing(bytes) => Ok(bytes),
+            _ => Err(wrong_answer()),
+        }
+    }
+
     fn program(&self, job: Job) -> Result<Built, Failure> {
         match self.obtain(self.key(&("program", &job, self.config.limits.tokens)), || job)? {
             Product::Program(built, _) => Ok(built),

@@ -44,6 +44,7 @@ pub fn perform(job: &Job, limit: TokenLimit) -> Response {
         Job::Build(source) => from_source(source, BinaryKind::Executable, limit)?,
         Job::Compile(source) => from_source(source, BinaryKind::Object, limit)?,
         Job::Link { inputs, options } => (link(inputs, options)?, Reuse::While(Vec::new())),
+        Job::WriteSpirv(source) => return front::write_spirv(source, limit).map(Product::Listing),
         Job::Inspect(_) => return Err(Failure::new(FailureKind::Compiler, "no analyzer is here")),
         Job::Generate { bitcode, kernel, variant, settings } => {
             let code = match settings.processor.family() {

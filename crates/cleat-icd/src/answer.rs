@@ -27,6 +27,10 @@ pub fn text(text: impl AsRef<[u8]>) -> Answer {
     Answer([text.as_ref(), b"\0"].concat())
 }
 
+pub fn bytes(bytes: impl Into<Vec<u8>>) -> Answer {
+    Answer(bytes.into())
+}
+
 pub const NOTHING: Answer = Answer(Vec::new());
 
 pub fn unknown_query(name: cl_uint) -> Error {

@@ -8,6 +8,7 @@ pub mod context;
 pub mod device;
 pub mod error;
 pub mod event;
+mod il;
 pub mod kernel;
 pub mod limits;
 pub mod memory;

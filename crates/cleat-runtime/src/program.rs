@@ -1,5 +1,6 @@
 //! Programs, and their builds for each device. A build has ended when its call returns.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -11,6 +12,7 @@ use opencl_sys::*;
 
 use crate::context::Context;
 use crate::device::{DeviceKernel, Executable};
+use crate::il::Il;
 use crate::kernel::{Definition, Instance, Kernel};
 use crate::object::{Identity, lock};
 use crate::platform::LogicalDevice;
@@ -31,6 +33,7 @@ pub struct Program {
 
 enum Origin {
     Source(Vec<u8>),
+    Il(Il),
     /// One for each device.
     Binaries(Vec<Arc<Module>>),
     Link,
@@ -151,6 +154,11 @@ impl Program {
         Self::new(context.clone(), context.devices(), Origin::Source(source), builds)
     }
 
+    pub fn with_il(context: Arc<Context>, il: &[u8]) -> Result<Arc<Self>> {
+        let builds = vec![Build::none(); context.devices().len()];
+        Ok(Self::new(context.clone(), context.devices(), Origin::Il(Il::new(il)?), builds))
+    }
+
     /// Checks one entry for [`Self::with_binaries`].
     pub fn parse_binary(device: &LogicalDevice, bytes: &[u8]) -> Result<Binary> {
         let binary =
@@ -184,6 +192,36 @@ impl Program {
         }
     }
 
+    pub fn il(&self) -> Option<&[u8]> {
+        self.own_il().ok().map(|il| &il.bytes[..])
+    }
+
+    fn own_il(&self) -> Result<&Il> {
+        match &self.origin {
+            Origin::Il(il) => Ok(il),
+            _ => Err(error!(CL_INVALID_PROGRAM, "program was not made by clCreateProgramWithIL")),
+        }
+    }
+
+    /// The size of a specialization constant.
+    pub fn constant_size(&self, id: u32) -> Result<usize> {
+        self.own_il()?.constant_size(id)
+    }
+
+    /// `value` has the constant's size. Only later builds see it.
+    pub fn specialize(&self, id: u32, value: &[u8]) -> Result {
+        self.own_il().map(|il| il.specialize(id, value))
+    }
+
+    /// The source or the SPIR-V.
+    fn text(&self) -> Result<Cow<'_, [u8]>> {
+        match &self.origin {
+            Origin::Source(text) => Ok(text.into()),
+            Origin::Il(il) => Ok(il.specialized().into()),
+            _ => Err(error!(CL_INVALID_OPERATION, "program has no source or IL")),
+        }
+    }
+
     fn position(&self, device: &Arc<LogicalDevice>) -> Result<usize> {
         let found = self.devices.iter().position(|own| Arc::ptr_eq(own, device));
         found.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
@@ -206,9 +244,12 @@ impl Program {
     pub fn build(&self, devices: Option<&Devices>, options: &str) -> Result {
         let compiler = &self.context.compiler;
         match &self.origin {
-            Origin::Source(text) => self.rebuild(devices, options, BUILD, |position| {
-                compiler.build(self.family(position), text, options)
-            }),
+            Origin::Source(_) | Origin::Il(_) => {
+                let text = self.text()?;
+                self.rebuild(devices, options, BUILD, |position| {
+                    compiler.build(self.family(position), &text, options)
+                })
+            }
             Origin::Binaries(modules) => self.rebuild(devices, options, BUILD, |position| {
                 compiler.build_binary(modules[position].binary(), options)
             }),
@@ -230,10 +271,9 @@ impl Program {
             Ok(Header { name, text })
         };
         let headers = headers.into_iter().map(header).collect::<Result<Vec<_>>>()?;
-        let text =
-            self.source().ok_or_else(|| error!(CL_INVALID_OPERATION, "program has no source"))?;
+        let text = self.text()?;
         self.rebuild(devices, options, COMPILE, |position| {
-            self.context.compiler.compile(self.family(position), text, options, &headers)
+            self.context.compiler.compile(self.family(position), &text, options, &headers)
         })
     }
 
@@ -263,7 +303,7 @@ impl Program {
                 build
             });
             // The devices of one family get the same from one source.
-            shared = self.source().map(|_| (self.family(position), build.clone()));
+            shared = self.source().or(self.il()).map(|_| (self.family(position), build.clone()));
             lock(&self.builds)[position] = build;
         }
         outcome
@@ -350,7 +390,7 @@ impl Program {
             let (device, executable) = (device.clone(), module.executable.clone());
             instances.push(Instance { device, executable, index: own, code: code.clone() });
         }
-        let has_arg_info = builds.iter().any(|build| build.has_arg_info);
+        let has_arg_info = self.il().is_some() || builds.iter().any(|build| build.has_arg_info);
         let definition =
             Definition { instances, has_arg_info, _attachment: self.attachment.clone() };
         Ok(Kernel::new(self.clone(), definition))

@@ -1,4 +1,4 @@
-//! OpenCL C to a `spir64` module.
+//! OpenCL C or SPIR-V to a `spir64` module.
 //!
 //! The module is as Clang emits it for `-O2`, before any pass, except that images, samplers and
 //! events are `ptr addrspace(1)`, `printf` is `__cleat_print`, and `inline` functions are internal.
@@ -6,6 +6,7 @@
 mod arguments;
 mod files;
 mod printf;
+mod spirv;
 
 use cleat_abi::protocol::{Failure, FailureKind, Source};
 use cleat_llvm::clang::{self, Input};
@@ -28,22 +29,16 @@ pub fn compile<'c, 's>(
     is_whole_program: bool,
     limit: TokenLimit,
 ) -> Result<Unit<'c, 's>, Failure> {
-    let options = CompileOptions::parse(&source.options)
-        .map_err(|error| Failure::new(FailureKind::Options, error))?;
-    let arguments = arguments::for_clang(source.family, &options, !source.headers.is_empty());
+    let options = parse_options(source)?;
     let mut files = Files::new(source, limit);
-    let text = files.main_text();
-    let input = Input { arguments: &arguments, name: MAIN_FILE, text: &text, is_whole_program };
-    let (module, log) = clang::compile(context, &input, &mut files);
-    let Some(module) = module.filter(|_| files.refusals().is_empty()) else {
-        return Err(Failure {
-            kind: FailureKind::Program,
-            log: files.refusals().to_owned() + &log,
-        });
+    let (module, log) = if cleat_spirv::has_magic_number(&source.text) {
+        (spirv::read(context, &source.text, &options)?, String::new())
+    } else {
+        let (module, log) = run_clang(context, source, &options, is_whole_program, &mut files)?;
+        let module = with_plain_pointers(module)
+            .map_err(|reason| Failure::new(FailureKind::Compiler, reason))?;
+        (module, log)
     };
-
-    let module = with_plain_pointers(module)
-        .map_err(|reason| Failure::new(FailureKind::Compiler, reason))?;
     printf::lower(&module);
     // In C, an `inline` function needs a definition elsewhere too. No OpenCL driver asks for one.
     for function in module.functions() {
@@ -57,6 +52,43 @@ pub fn compile<'c, 's>(
     module.set_flag(flag::ROUNDS_DIVIDE_SQRT, options.rounds_divide_sqrt);
     module.set_flag(flag::DEBUG, options.debug);
     Ok(Unit { module, log, files })
+}
+
+/// OpenCL C to a SPIR-V module.
+pub fn write_spirv(source: &Source, limit: TokenLimit) -> Result<Vec<u8>, Failure> {
+    if cleat_spirv::has_magic_number(&source.text) {
+        return Ok(source.text.clone());
+    }
+    let (context, options) = (Context::default(), parse_options(source)?);
+    let (module, _) = run_clang(&context, source, &options, true, &mut Files::new(source, limit))?;
+    spirv::write(&module).map_err(|reason| {
+        Failure::new(FailureKind::Compiler, format!("LLVM cannot write this as SPIR-V: {reason}"))
+    })
+}
+
+fn parse_options(source: &Source) -> Result<CompileOptions, Failure> {
+    CompileOptions::parse(&source.options)
+        .map_err(|error| Failure::new(FailureKind::Options, error))
+}
+
+/// The module and the warnings.
+fn run_clang<'c>(
+    context: &'c Context,
+    source: &Source,
+    options: &CompileOptions,
+    is_whole_program: bool,
+    files: &mut Files<'_>,
+) -> Result<(Module<'c>, String), Failure> {
+    let arguments = arguments::for_clang(source.family, options, !source.headers.is_empty());
+    let text = files.main_text();
+    let input = Input { arguments: &arguments, name: MAIN_FILE, text: &text, is_whole_program };
+    let (module, log) = clang::compile(context, &input, files);
+    match module.filter(|_| files.refusals().is_empty()) {
+        Some(module) => Ok((module, log)),
+        None => {
+            Err(Failure { kind: FailureKind::Program, log: files.refusals().to_owned() + &log })
+        }
+    }
 }
 
 /// Replaces every `target("spirv.…")` type. LLVM cannot change types in place, so this goes through

@@ -41,6 +41,7 @@ pub fn clGetDeviceInfo(
         .or_else(|| language(properties, name))
         .or_else(|| language_extensions(properties.family.language(), name))
         .or_else(|| super::sub_group::device_info(properties, name))
+        .or_else(|| super::il::device_info(properties, name))
         .or_else(|| absent_features(name));
     result.ok_or_else(|| unknown_query(name))?.deliver(room, value, size_ret)
 }
@@ -186,7 +187,14 @@ pub fn has_read_write_images(device: &Properties) -> bool {
 
 fn language(device: &Properties, name: cl_device_info) -> Option<Answer> {
     let features = device.family.language().features;
-    let extensions = || [platform::EXTENSIONS, device.family.language().extensions].concat();
+    let extensions = || {
+        [
+            platform::EXTENSIONS,
+            &cleat_spirv::support::OPENCL_EXTENSIONS,
+            device.family.language().extensions,
+        ]
+        .concat()
+    };
     let has = |feature| features.contains(&feature);
     let beyond_minimum = [
         ("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
@@ -272,8 +280,8 @@ fn language_extensions(language: &Language, name: cl_device_info) -> Option<Answ
 /// The answers that the specification prescribes for optional features that a device lacks.
 fn absent_features(name: cl_device_info) -> Option<Answer> {
     Some(match name {
-        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => text(""),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => NOTHING,
+        CL_DEVICE_BUILT_IN_KERNELS => text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => NOTHING,
         CL_DEVICE_PIPE_SUPPORT => answer(false),
         CL_DEVICE_MAX_PIPE_ARGS
         | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS

@@ -5,6 +5,7 @@ pub mod device;
 mod device_info;
 pub mod enqueue;
 pub mod event;
+pub mod il;
 pub mod image;
 pub mod kernel;
 pub mod memory;
@@ -32,7 +33,7 @@ mod prelude {
     pub use cleat_runtime::{Result, ensure, error};
     pub use opencl_sys::*;
 
-    pub use crate::answer::{NOTHING, answer, list, text, unknown_query};
+    pub use crate::answer::{NOTHING, answer, bytes, list, text, unknown_query};
     pub use crate::handle::{Handle, HandleCallback, Handles};
     pub use crate::pointer::{In, Out, UserData, property_pairs, required_callback};
 }

@@ -10,7 +10,6 @@ fn lacking<T: Object, Made>(subject: Handle<T>, feature: &str) -> Result<Made> {
 }
 
 const SVM: &str = "shared virtual memory";
-const IL: &str = "intermediate language programs";
 
 pub extern "C" fn clSVMAlloc(
     _: cl_context,
@@ -143,23 +142,6 @@ pub fn clSetDefaultDeviceCommandQueue(
 ) -> Result {
     context.get()?.check_device(&device.get()?)?;
     lacking(context, "on-device queues")
-}
-
-pub fn clCreateProgramWithIL(
-    context: Handle<Context>,
-    _: In<c_void>,
-    _: usize,
-) -> Result<Arc<Program>> {
-    lacking(context, IL)
-}
-
-pub fn clSetProgramSpecializationConstant(
-    program: Handle<Program>,
-    _: cl_uint,
-    _: usize,
-    _: In<c_void>,
-) -> Result {
-    lacking(program, IL)
 }
 
 pub fn clSetProgramReleaseCallback(

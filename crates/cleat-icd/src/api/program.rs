@@ -190,7 +190,7 @@ pub fn clGetProgramInfo(
         CL_PROGRAM_NUM_DEVICES => answer(program.devices.len() as cl_uint),
         CL_PROGRAM_DEVICES => list(program.devices.iter().map(Handle::of)),
         CL_PROGRAM_SOURCE => text(program.source().unwrap_or_default()),
-        CL_PROGRAM_IL => NOTHING,
+        CL_PROGRAM_IL => bytes(program.il().unwrap_or_default()),
         CL_PROGRAM_BINARY_SIZES => list(program.builds().iter().map(|build| bytes_of(build).len())),
         CL_PROGRAM_BINARIES => return copy_binaries(&program, room, value, size_ret),
         CL_PROGRAM_NUM_KERNELS => answer(program.kernel_names()?.len()),
