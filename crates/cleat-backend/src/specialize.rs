@@ -24,7 +24,7 @@ pub enum When {
 impl When {
     /// Reads the variable's value.
     pub fn parse(text: Option<std::ffi::OsString>) -> Result<Self, String> {
-        match text {
+        match text.filter(|text| !text.is_empty()) {
             Some(text) if text == "never" => Ok(Self::Never),
             Some(text) if text == "always" => Ok(Self::Always),
             Some(text) if text != "hot" => {

@@ -25,6 +25,8 @@ pub fn describe(machine: Machine, configuration: &Configuration) -> Properties {
         vector_bytes: configuration.vector_bytes(),
         has_fma: configuration.has_fma(),
         max_group_size: MAX_GROUP_SIZE as usize,
+        max_group_extent: [MAX_GROUP_SIZE as usize; 3],
+        corrects_errors: false,
         preferred_group_multiple: configuration.lanes() as usize,
         global_memory: machine.memory,
         max_allocation: machine.memory / 2,

@@ -142,8 +142,7 @@ mod tests {
             global_offset: OFFSET,
             global_size,
             local_size: Some(local),
-            largest_memory: 0,
-            disjoint: true,
+            ..LaunchShape::SINGLE
         };
         let (dimension, width) = merged.unwrap_or((0, 8));
         let code = Code {

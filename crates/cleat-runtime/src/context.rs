@@ -6,6 +6,7 @@ use cleat_client::Compiler;
 use opencl_sys::*;
 
 use crate::device::{ImageFormat, Properties};
+use crate::discrete::{Discrete, Stream};
 use crate::object::{Destructors, Identity};
 use crate::platform::{LogicalDevice, Platform};
 use crate::{Result, ensure, schedule};
@@ -18,9 +19,40 @@ pub struct Context {
     /// The list that the context was created with, for queries.
     pub properties: Vec<cl_context_properties>,
     devices: Vec<Arc<LogicalDevice>>,
+    /// One for each discrete device.
+    sites: Vec<Site>,
     pub(crate) compiler: Arc<Compiler>,
     listener: Option<Listener>,
     pub destructors: Destructors,
+}
+
+/// Where contents can be: in the host's memory, or in that of one of a context's devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place(u32);
+
+impl Place {
+    pub const HOST: Self = Self(0);
+
+    /// In a set of places.
+    pub fn bit(self) -> u64 {
+        1 << self.0
+    }
+
+    pub fn first_of(set: u64) -> Self {
+        Self(set.trailing_zeros())
+    }
+}
+
+pub(crate) struct Site {
+    owner: Arc<LogicalDevice>,
+    /// For moving contents, outside any queue.
+    pub stream: Arc<dyn Stream>,
+}
+
+impl Site {
+    pub fn device(&self) -> &dyn Discrete {
+        self.owner.backend.discrete().expect("only a discrete device has a site")
+    }
 }
 
 impl Context {
@@ -37,14 +69,38 @@ impl Context {
                 devices.push(device);
             }
         }
+        let site = |device: &Arc<LogicalDevice>| {
+            let discrete = device.backend.discrete()?;
+            discrete.warm_up();
+            Some(Site { owner: device.clone(), stream: discrete.stream() })
+        };
+        let sites: Vec<_> = devices.iter().filter_map(site).collect();
+        let most = u64::BITS as usize - 1;
+        ensure!(sites.len() <= most, CL_OUT_OF_RESOURCES, "a context holds at most {most} GPUs");
         let (identity, destructors) = Default::default();
         let compiler = platform.compiler.clone();
-        Ok(Arc::new(Self { identity, properties, devices, compiler, listener, destructors }))
+        Ok(Arc::new(Self { identity, properties, devices, sites, compiler, listener, destructors }))
     }
 
     /// At least one, without repeats.
     pub fn devices(&self) -> &[Arc<LogicalDevice>] {
         &self.devices
+    }
+
+    /// Whether contents may have to move.
+    pub(crate) fn has_sites(&self) -> bool {
+        !self.sites.is_empty()
+    }
+
+    /// Where one of the context's devices works.
+    pub(crate) fn place_of(&self, device: &Arc<LogicalDevice>) -> Place {
+        let found = self.sites.iter().position(|site| Arc::ptr_eq(&site.owner, device));
+        found.map_or(Place::HOST, |index| Place(index as u32 + 1))
+    }
+
+    /// For any place but the host.
+    pub(crate) fn site(&self, place: Place) -> &Site {
+        &self.sites[place.0 as usize - 1]
     }
 
     pub fn check_device(&self, device: &Arc<LogicalDevice>) -> Result {

@@ -14,9 +14,17 @@ use cleat_abi::features::Family;
 use cleat_client::Compiler;
 use opencl_sys::{cl_channel_order, cl_channel_type, cl_device_type};
 
+use crate::discrete::Discrete;
+
 pub trait Device: Send + Sync {
     /// Starts no thread and no process.
     fn properties(&self) -> &Properties;
+
+    /// For a device that cannot work in the host's memory. The methods below that deal with memory
+    /// still mean the host's.
+    fn discrete(&self) -> Option<&dyn Discrete> {
+        None
+    }
 
     /// A device that is confined to `units`, a non-empty part of `0..compute_units`.
     fn partition(&self, units: Range<u32>) -> Arc<dyn Device>;
@@ -43,7 +51,7 @@ pub trait Device: Send + Sync {
 
 pub const MEMORY_ALIGNMENT: usize = 128;
 
-/// Memory that both the host and the device can address. Dropping it frees it.
+/// Dropping it frees the memory.
 pub trait Allocation: Send + Sync {
     fn address(&self) -> NonNull<u8>;
 }
@@ -58,7 +66,7 @@ pub struct Executable {
 }
 
 /// One kernel on one device. Every `cl_kernel` made from the same build shares it.
-pub trait DeviceKernel: Send + Sync {
+pub trait DeviceKernel: std::any::Any + Send + Sync {
     /// `CL_KERNEL_WORK_GROUP_SIZE`, at least 1.
     fn max_group_size(&self) -> usize;
 
@@ -94,6 +102,24 @@ pub struct LaunchShape {
     pub largest_memory: u64,
     /// Whether no two of those share a byte.
     pub disjoint: bool,
+    /// Whether each of them starts at a multiple of [`MEMORY_ALIGNMENT`] on a discrete device.
+    pub aligned: bool,
+    /// The bytes of one group's `local` variables and arguments.
+    pub local_memory: u64,
+}
+
+impl LaunchShape {
+    /// One work-item, with no arguments.
+    pub const SINGLE: Self = Self {
+        dimensions: 1,
+        global_offset: [0; 3],
+        global_size: [1; 3],
+        local_size: None,
+        largest_memory: 0,
+        disjoint: true,
+        aligned: true,
+        local_memory: 0,
+    };
 }
 
 /// Why a device could not do what was asked, in words for the user.
@@ -123,6 +149,8 @@ pub struct Properties {
     pub has_fma: bool,
     /// The limit on a group's work-items, in all and in each dimension.
     pub max_group_size: usize,
+    pub max_group_extent: [usize; 3],
+    pub corrects_errors: bool,
     pub preferred_group_multiple: usize,
     pub global_memory: u64,
     pub max_allocation: u64,

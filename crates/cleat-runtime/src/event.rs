@@ -72,7 +72,7 @@ impl Event {
     /// The status, for a host that may be about to ask again until it changes.
     pub fn poll(&self) -> cl_int {
         let status = self.status();
-        if status > CL_RUNNING {
+        if status > CL_COMPLETE {
             schedule::flush();
         }
         status
@@ -86,6 +86,19 @@ impl Event {
     pub(crate) fn stamp(&self, status: cl_int) {
         if let Some(times) = &self.times {
             times[status as usize].store(system::nanoseconds(), Ordering::Relaxed);
+        }
+    }
+
+    pub(crate) fn is_timed(&self) -> bool {
+        self.times.is_some()
+    }
+
+    /// Notes times from a device's clock, which may be a little behind the host's.
+    pub(crate) fn stamp_run(&self, start: u64, end: u64) {
+        if let Some([complete, running, submitted, _]) = &self.times {
+            let delay = submitted.load(Ordering::Relaxed).saturating_sub(start);
+            running.store(start + delay, Ordering::Relaxed);
+            complete.store(end.max(start) + delay, Ordering::Relaxed);
         }
     }
 

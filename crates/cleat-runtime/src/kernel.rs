@@ -87,6 +87,8 @@ pub enum ArgValue<'a> {
 pub(crate) struct Bound {
     pub bytes: ArgBytes,
     pub held: Held,
+    /// The index of each of `held` among the arguments.
+    pub positions: SmallVec<[u32; 6]>,
     pub local_memory: u64,
 }
 
@@ -230,7 +232,7 @@ impl Kernel {
                     describe(),
                     memory.flags.bits()
                 );
-                Ok(image.descriptor().expose_provenance())
+                Ok(std::ptr::from_ref(image.descriptor()).expose_provenance())
             }
             _ => Err(error!(
                 CL_INVALID_MEM_OBJECT,
@@ -248,7 +250,7 @@ impl Kernel {
 
     pub(crate) fn bind(&self, instance: &Instance) -> Result<Bound> {
         // Declared first, so that on an error the lock is released before a buffer is.
-        let mut held = Held::new();
+        let (mut held, mut positions) = (Held::new(), SmallVec::new());
         let args = lock(&self.args);
         for (index, state) in (0..).zip(&args.states) {
             let refuse = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe_arg(index));
@@ -256,11 +258,12 @@ impl Kernel {
                 ArgState::Unset => return Err(refuse("is not set")),
                 ArgState::Memory(memory) => {
                     held.push(memory.upgrade().ok_or_else(|| refuse("has been released"))?);
+                    positions.push(index);
                 }
                 ArgState::Plain | ArgState::Local(_) => {}
             }
         }
         let bytes = ArgBytes::from_slice(&args.bytes);
-        Ok(Bound { bytes, held, local_memory: args.local_memory(instance) })
+        Ok(Bound { bytes, held, positions, local_memory: args.local_memory(instance) })
     }
 }

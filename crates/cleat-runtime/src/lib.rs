@@ -6,6 +6,7 @@
 pub mod command;
 pub mod context;
 pub mod device;
+pub mod discrete;
 pub mod error;
 pub mod event;
 mod il;

@@ -1,7 +1,7 @@
 //! The platform, its devices and their sub-devices.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cleat_client::Compiler;
 use opencl_sys::*;
@@ -10,24 +10,28 @@ use crate::device::{Device, Properties};
 use crate::object::Identity;
 use crate::{Result, ensure, error};
 
+/// Looks for GPUs. That is slow, so it waits until a program asks for one.
+pub type GpuSearch = Box<dyn Fn() -> Vec<Arc<dyn Device>> + Send + Sync>;
+
 pub struct Platform {
     pub identity: Identity,
     pub(crate) compiler: Arc<Compiler>,
-    /// The first is the default.
-    devices: Vec<Arc<LogicalDevice>>,
+    cpu: Option<Arc<LogicalDevice>>,
+    search: GpuSearch,
+    /// They come before the CPU, and the first device is the default.
+    gpus: OnceLock<Vec<Arc<LogicalDevice>>>,
 }
 
 impl Platform {
-    pub fn new(
-        compiler: Compiler,
-        devices: impl IntoIterator<Item = Arc<dyn Device>>,
-    ) -> Arc<Self> {
-        let devices = devices.into_iter().map(|backend| LogicalDevice::new(backend, None));
-        Arc::new(Self {
-            identity: Identity::default(),
-            compiler: compiler.into(),
-            devices: devices.collect(),
-        })
+    pub fn new(compiler: Compiler, cpu: Option<Arc<dyn Device>>, search: GpuSearch) -> Arc<Self> {
+        let (identity, gpus) = Default::default();
+        let cpu = cpu.map(|backend| LogicalDevice::new(backend, None));
+        Arc::new(Self { identity, compiler: compiler.into(), cpu, search, gpus })
+    }
+
+    fn gpus(&self) -> &[Arc<LogicalDevice>] {
+        let found = || (self.search)().into_iter().map(|one| LogicalDevice::new(one, None));
+        self.gpus.get_or_init(|| found().collect())
     }
 
     /// The devices that match `device_type`, of which there is at least one.
@@ -45,7 +49,8 @@ impl Platform {
         );
         let mut wanted = device_type;
         let mut found = Vec::new();
-        for device in &self.devices {
+        let may_be_gpu = wanted & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT) != 0;
+        for device in (if may_be_gpu { self.gpus() } else { &[] }).iter().chain(&self.cpu) {
             if wanted & (device.properties().kind | CL_DEVICE_TYPE_DEFAULT) != 0 {
                 found.push(device.clone());
             }
@@ -89,15 +94,22 @@ impl LogicalDevice {
         self.origin.as_ref().map(|(_, partition)| partition)
     }
 
-    /// A device with a single compute unit cannot be divided.
+    /// Whether it has memory of its own.
+    pub fn is_discrete(&self) -> bool {
+        self.backend.discrete().is_some()
+    }
+
+    /// Only a CPU with several compute units can be divided.
     pub fn max_sub_devices(&self) -> u32 {
-        Some(self.properties().compute_units).filter(|&units| units > 1).unwrap_or(0)
+        let units = self.properties().compute_units;
+        if units > 1 && !self.is_discrete() { units } else { 0 }
     }
 
     pub fn divide(self: &Arc<Self>, partition: &Partition) -> Result<Vec<Arc<Self>>> {
         let part = |units| {
             Self::new(self.backend.partition(units), Some((self.clone(), partition.clone())))
         };
+        ensure!(!self.is_discrete(), CL_INVALID_VALUE, "in_device supports no scheme of partition");
         ensure!(
             self.max_sub_devices() > 0,
             CL_DEVICE_PARTITION_FAILED,

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
-use crate::context::Context;
+use crate::context::{Context, Place};
+use crate::discrete::Stream;
 use crate::object::{Identity, lock};
 use crate::platform::LogicalDevice;
 use crate::schedule::{self, Graph, Ticket};
@@ -19,6 +20,9 @@ pub struct Queue {
     pub identity: Identity,
     pub context: Arc<Context>,
     pub device: Arc<LogicalDevice>,
+    pub(crate) place: Place,
+    /// For a discrete device.
+    pub(crate) stream: Option<Arc<dyn Stream>>,
     /// The list that the queue was created with, for queries.
     pub property_list: Vec<cl_queue_properties>,
     properties: AtomicU64,
@@ -86,8 +90,19 @@ impl Queue {
         context.check_device(&device)?;
         check_properties(properties)?;
         let (identity, order, fault) = Default::default();
-        let properties = properties.into();
-        Ok(Arc::new(Self { identity, context, device, property_list, properties, order, fault }))
+        let (properties, place) = (properties.into(), context.place_of(&device));
+        let stream = device.backend.discrete().map(|discrete| discrete.stream());
+        Ok(Arc::new(Self {
+            identity,
+            context,
+            device,
+            place,
+            stream,
+            property_list,
+            properties,
+            order,
+            fault,
+        }))
     }
 
     pub fn properties(&self) -> cl_command_queue_properties {

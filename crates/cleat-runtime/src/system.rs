@@ -18,6 +18,12 @@ const FAULTS: [libc::c_int; 6] =
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
     // The host's callbacks and native kernels may run here, and expect the stack of a main thread.
     const STACK_BYTES: usize = 8 << 20;
+    let builder = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
+    without_signals(|| builder.spawn(body)).map(drop)
+}
+
+/// Runs `work` with signals blocked, which the threads that it starts inherit.
+pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
     let mut blocked = MaybeUninit::uninit();
     let mut before = MaybeUninit::uninit();
     // SAFETY: `sigfillset` initializes `blocked`, and `before` is writable.
@@ -29,10 +35,10 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()>
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), before.as_mut_ptr());
     }
-    let thread = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(body);
+    let result = work();
     // SAFETY: the call above initialized `before`.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    thread.map(drop)
+    result
 }
 
 /// Has the thread that calls `fork` run `before`, then `parent` or `child`.

@@ -90,6 +90,8 @@ impl Host {
             vector_bytes: 16,
             has_fma: false,
             max_group_size: 1,
+            max_group_extent: [1; 3],
+            corrects_errors: false,
             preferred_group_multiple: 1,
             global_memory: 0,
             max_allocation: 0,
@@ -100,7 +102,7 @@ impl Host {
             image_formats: Vec::new(),
         });
         let compiler = Compiler::new(Config::from_environment("unused"));
-        let platform = Platform::new(compiler, [Arc::new(device) as Arc<dyn Device>]);
+        let platform = Platform::new(compiler, Some(Arc::new(device)), Box::new(Vec::new));
         let devices = platform.devices(CL_DEVICE_TYPE_ALL).unwrap();
         let heard = Arc::new(Mutex::new(Vec::new()));
         let sink = heard.clone();

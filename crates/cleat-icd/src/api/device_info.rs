@@ -1,6 +1,6 @@
 //! `clGetDeviceInfo`.
 
-use cleat_abi::features::Language;
+use cleat_abi::features::{Family, Language};
 use cleat_build_id::BUILD_ID;
 use cleat_runtime::device::{MEMORY_ALIGNMENT, Properties};
 use cleat_runtime::platform::Partition;
@@ -10,9 +10,6 @@ use super::platform::{self, PLATFORM};
 use super::prelude::*;
 use crate::answer::{Answer, Versioned, version};
 
-/// What kernels are sure to be able to take. Programs size their own arrays by it.
-const PARAMETER_BYTES: usize = 4096;
-const POINTER_PARAMETERS: u32 = (PARAMETER_BYTES / size_of::<usize>()) as u32;
 /// Larger buffers work too. Programs allocate what they are told, so the figure is modest.
 const CONSTANT_BUFFER_BYTES: u64 = 16 << 20;
 /// Larger variables work too.
@@ -22,6 +19,15 @@ const VARIABLE_BYTES: usize = 16 << 20;
 const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
 const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
 const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
+
+/// What kernels are sure to be able to take. Programs size their arrays by it.
+fn parameter_bytes(device: &Properties) -> usize {
+    cleat_abi::limits::argument_bytes(device.family).min(4096) as usize
+}
+
+fn pointer_parameters(device: &Properties) -> u32 {
+    (parameter_bytes(device) / size_of::<usize>()) as u32
+}
 
 pub fn clGetDeviceInfo(
     handle: Handle<LogicalDevice>,
@@ -94,9 +100,9 @@ fn execution(device: &Properties, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_MAX_CLOCK_FREQUENCY => answer(device.clock_mhz),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => answer(3u32),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => answer(device.max_group_size),
-        CL_DEVICE_MAX_WORK_ITEM_SIZES => answer([device.max_group_size; 3]),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => answer(device.max_group_extent),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => answer(device.preferred_group_multiple),
-        CL_DEVICE_MAX_PARAMETER_SIZE => answer(PARAMETER_BYTES),
+        CL_DEVICE_MAX_PARAMETER_SIZE => answer(parameter_bytes(device)),
         CL_DEVICE_PRINTF_BUFFER_SIZE => answer(device.printf_buffer),
         CL_DEVICE_EXECUTION_CAPABILITIES => answer(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => answer(queue::SUPPORTED_PROPERTIES),
@@ -110,7 +116,7 @@ fn arithmetic(device: &Properties, name: cl_device_info) -> Option<Answer> {
     const FLOAT: cl_device_fp_config = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
     let has = |extension| device.family.language().extensions.contains(&extension);
     let fma = if device.has_fma { CL_FP_FMA } else { 0 };
-    let native = |bytes: u32| answer((device.vector_bytes / bytes).min(16));
+    let native = |bytes: u32| answer((device.vector_bytes / bytes).clamp(1, 16));
     Some(match name {
         CL_DEVICE_SINGLE_FP_CONFIG => answer(FLOAT | fma | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
         CL_DEVICE_DOUBLE_FP_CONFIG if has("cl_khr_fp64") => {
@@ -140,8 +146,9 @@ fn arithmetic(device: &Properties, name: cl_device_info) -> Option<Answer> {
 fn memory(device: &Properties, name: cl_device_info) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_ADDRESS_BITS => answer(usize::BITS),
-        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY => answer(true),
-        CL_DEVICE_ERROR_CORRECTION_SUPPORT => answer(false),
+        CL_DEVICE_ENDIAN_LITTLE => answer(true),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => answer(device.family == Family::Cpu),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => answer(device.corrects_errors),
         CL_DEVICE_GLOBAL_MEM_SIZE => answer(device.global_memory),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => answer(device.max_allocation),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => answer(MEMORY_ALIGNMENT as u32 * u8::BITS),
@@ -150,8 +157,10 @@ fn memory(device: &Properties, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => answer(device.cache),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => answer(device.cache_line),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => answer(CONSTANT_BUFFER_BYTES),
-        CL_DEVICE_MAX_CONSTANT_ARGS => answer(POINTER_PARAMETERS),
-        CL_DEVICE_LOCAL_MEM_TYPE => answer(CL_GLOBAL),
+        CL_DEVICE_MAX_CONSTANT_ARGS => answer(pointer_parameters(device)),
+        CL_DEVICE_LOCAL_MEM_TYPE => {
+            answer(if device.family == Family::Cpu { CL_GLOBAL } else { CL_LOCAL })
+        }
         CL_DEVICE_LOCAL_MEM_SIZE => answer(device.local_memory),
         // 0 stands for each type's own alignment.
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
@@ -165,10 +174,10 @@ fn images(device: &Properties, name: cl_device_info) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_IMAGE_SUPPORT => answer(!device.image_formats.is_empty()),
         CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_SAMPLERS => {
-            answer(POINTER_PARAMETERS)
+            answer(pointer_parameters(device))
         }
         CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
-            answer(if has_read_write_images(device) { POINTER_PARAMETERS } else { 0 })
+            answer(if has_read_write_images(device) { pointer_parameters(device) } else { 0 })
         }
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => answer(limits::IMAGE_2D_SIZE),
         CL_DEVICE_IMAGE3D_MAX_WIDTH

@@ -1,5 +1,6 @@
 //! The platform.
 
+use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use cleat_build_id::BUILD_ID;
@@ -18,8 +19,24 @@ pub const EXTENSIONS: &[&str] = &["cl_khr_icd"];
 
 pub static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
     handle::guard_against_fork();
-    Platform::new(Compiler::new(Config::from_environment(BUILD_ID)), [cleat_cpu::device()])
+    let ([lists_cpu, lists_gpus], cpu) = (listed_kinds(), cleat_cpu::device());
+    let listed_cpu = lists_cpu.then(|| cpu.clone());
+    let search = move || if lists_gpus { cleat_cuda::devices(&cpu) } else { Vec::new() };
+    Platform::new(Compiler::new(Config::from_environment(BUILD_ID)), listed_cpu, Box::new(search))
 });
+
+/// Whether `CLEAT_DEVICES` leaves the CPU in the list, and whether it leaves the GPUs.
+fn listed_kinds() -> [bool; 2] {
+    match std::env::var_os("CLEAT_DEVICES").filter(|kind| !kind.is_empty()) {
+        None => [true, true],
+        Some(kind) if kind == "cpu" => [true, false],
+        Some(kind) if kind == "gpu" => [false, true],
+        Some(kind) => {
+            _ = writeln!(io::stderr(), "cleat: CLEAT_DEVICES is {kind:?}, but must be cpu or gpu");
+            [true, true]
+        }
+    }
+}
 
 /// A null handle stands for the only platform.
 pub fn platform_of(handle: Handle<Platform>) -> Result<Arc<Platform>> {

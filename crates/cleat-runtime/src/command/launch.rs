@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use cleat_abi::kernel::KernelInfo;
+use cleat_abi::kernel::{Access, ArgKind, KernelInfo};
 use opencl_sys::*;
 
 use super::work::{Action, Work};
 use super::{Enqueued, Submission};
+use crate::context::Place;
 use crate::device::{DeviceKernel, LaunchShape, Properties};
-use crate::kernel::Kernel;
-use crate::memory::Memory;
+use crate::kernel::{Bound, Kernel};
+use crate::memory::{Memory, Need, Use};
 use crate::{Result, ensure};
 
 /// The work-items that the host asks for. Unused dimensions have size 1 and offset 0.
@@ -59,10 +60,10 @@ impl WorkRange {
             );
         }
         ensure!(
-            local.iter().all(|&size| size <= device.max_group_size as u64),
+            (0..3).all(|d| local[d] <= device.max_group_extent[d] as u64),
             CL_INVALID_WORK_ITEM_SIZE,
-            "local_work_size {local:?} passes CL_DEVICE_MAX_WORK_ITEM_SIZES, {}",
-            device.max_group_size
+            "local_work_size {local:?} passes CL_DEVICE_MAX_WORK_ITEM_SIZES, {:?}",
+            device.max_group_extent
         );
         let (items, most) = (local.iter().product::<u64>(), kernel.max_group_size() as u64);
         ensure!(
@@ -107,7 +108,7 @@ impl Submission<'_> {
         self.queue.context.check_same(&kernel.program.context, "kernel")?;
         let instance = kernel.on(device)?;
         let (code, info) = (&instance.code, instance.info());
-        let bound = kernel.bind(instance)?;
+        let mut bound = kernel.bind(instance)?;
         range.check_global()?;
         let properties = device.properties();
         let local_size = range.local_size(info, &**code, properties)?;
@@ -129,10 +130,36 @@ impl Submission<'_> {
             local_size,
             largest_memory: bound.held.iter().map(|memory| memory.size as u64).max().unwrap_or(0),
             disjoint: Memory::are_disjoint(&bound.held),
+            aligned: true,
+            local_memory: bound.local_memory,
         };
         code.prepare(&shape)?;
+        let needs = self.relocate(info, &mut bound)?;
         let action = Action::Launch { kernel: code.clone(), shape, args: bound.bytes };
-        self.submit(command_type, Work::holding(action, bound.held))
+        let mut work = Work::holding(action, bound.held);
+        work.needs = needs;
+        self.submit(command_type, work)
+    }
+
+    /// Gives the arguments their addresses on the queue's device, and says what must be there.
+    fn relocate(&self, info: &KernelInfo, bound: &mut Bound) -> Result<Vec<Need>> {
+        let (place, mut needs) = (self.queue.place, Vec::new());
+        if !self.queue.context.has_sites() {
+            return Ok(needs);
+        }
+        for (memory, &position) in bound.held.iter().zip(&bound.positions) {
+            let arg = &info.args[position as usize];
+            if place != Place::HOST {
+                let address = memory.argument_in(place)?.pointer().expose_provenance();
+                bound.bytes[arg.offset as usize..][..arg.size as usize]
+                    .copy_from_slice(&address.to_ne_bytes());
+            }
+            let only_reads = memory.flags.has(CL_MEM_READ_ONLY)
+                || matches!(arg.kind, ArgKind::Constant | ArgKind::Image(_, Access::ReadOnly));
+            let usage = if only_reads { Use::Read } else { Use::Change };
+            needs.push(Need::of_whole(memory, place, usage));
+        }
+        Ok(needs)
     }
 
     /// `function` receives a copy of `args`, with each buffer's address at its offset.
@@ -155,8 +182,11 @@ impl Submission<'_> {
         }
         args.resize(args.len().next_multiple_of(size_of::<u128>()), 0);
         let args = args.as_chunks().0.iter().copied().map(u128::from_ne_bytes).collect();
-        let held = buffers.into_iter().map(|(_, buffer)| buffer).collect();
-        let action = Action::Native(NativeKernel { function, args });
-        self.submit(CL_COMMAND_NATIVE_KERNEL, Work::holding(action, held))
+        let held: Vec<_> = buffers.iter().map(|(_, buffer)| buffer).collect();
+        let mut work = Work::on(&held);
+        work.needs
+            .extend(held.iter().map(|buffer| Need::of_whole(buffer, Place::HOST, Use::Change)));
+        work.action = Action::Native(NativeKernel { function, args });
+        self.submit(CL_COMMAND_NATIVE_KERNEL, work)
     }
 }

@@ -1,22 +1,26 @@
 //! Commands: checking them, putting them in a queue, and carrying them out.
 
+mod issue;
+mod job;
 mod launch;
 mod transfer;
 mod work;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use opencl_sys::*;
 
+pub(crate) use self::job::Job;
 pub use self::launch::{NativeKernel, WorkRange};
 pub use self::transfer::{Direction, HostTransfer};
 use self::work::Work;
+use crate::context::Place;
 use crate::event::Event;
+use crate::memory::{Area, Memory, Need, Use};
 use crate::object::lock;
 use crate::queue::{Fence, Queue};
 use crate::schedule::{self, Entry};
-use crate::{Error, Result, ensure};
+use crate::{Result, ensure};
 
 /// The command's event, if one was asked for.
 pub type Enqueued = Result<Option<Arc<Event>>>;
@@ -55,6 +59,22 @@ impl<'a> Submission<'a> {
         self.submit_fenced(CL_COMMAND_BARRIER, Work::NONE, fence)
     }
 
+    /// Notes that `work` uses an area in `place`, and returns where the area lies there.
+    fn claim(
+        &self,
+        work: &mut Work,
+        (memory, area): (&Arc<Memory>, Area),
+        place: Place,
+        usage: Use,
+    ) -> Result<Area> {
+        if !self.queue.context.has_sites() {
+            return Ok(area);
+        }
+        let (start, len) = (area.start, area.span());
+        work.needs.push(Need { memory: memory.clone(), start, len, place, usage });
+        Ok(Area { start: memory.translate(start, place)?, ..area })
+    }
+
     #[inline]
     fn submit(self, command_type: cl_command_type, work: Work) -> Enqueued {
         self.submit_fenced(command_type, work, Fence::NONE)
@@ -66,7 +86,7 @@ impl<'a> Submission<'a> {
         let event = (wants_event || blocking).then(|| Event::for_command(queue, command_type));
         let in_order = !queue.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         let fence = if in_order { Fence::FULL } else { fence };
-        let job = Job { work, queue: queue.clone() };
+        let job = Job::new(work, queue.clone());
         let entry = Entry { job, event: event.clone(), wait_list, fence };
         schedule::submit(lock(&queue.order), entry, blocking)?;
         if let Some(status) = event.as_ref().filter(|_| blocking).map(|event| event.status()) {
@@ -74,29 +94,5 @@ impl<'a> Submission<'a> {
             ensure!(status == CL_COMPLETE, status, "the command, or an event in its list, failed");
         }
         Ok(event.filter(|_| wants_event))
-    }
-}
-
-/// A checked command, with everything that it needs kept alive.
-pub(crate) struct Job {
-    work: Work,
-    queue: Arc<Queue>,
-}
-
-impl Job {
-    /// Returns the command's final status.
-    #[inline]
-    pub fn run(mut self, event: Option<&Event>) -> cl_int {
-        let stamp = |status| event.inspect(|event| event.stamp(status));
-        stamp(CL_RUNNING);
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.work.run(&*self.queue.device.backend)));
-        stamp(CL_COMPLETE);
-        match outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
-            Ok(()) => CL_COMPLETE,
-            Err(error) => {
-                self.queue.record_fault(&error);
-                error.code
-            }
-        }
     }
 }

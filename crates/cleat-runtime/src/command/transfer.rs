@@ -6,8 +6,10 @@ use opencl_sys::*;
 
 use super::work::{Action, Work};
 use super::{Enqueued, Submission};
+use crate::context::Place;
+use crate::discrete::Route;
 use crate::event::Event;
-use crate::memory::{Address, Area, Memory, Placement};
+use crate::memory::{Address, Area, Memory, Placement, Use};
 use crate::{Result, ensure, error, limits};
 
 type Point = [usize; 3];
@@ -72,11 +74,21 @@ impl Submission<'_> {
         [read, write]: [cl_command_type; 2],
     ) -> Enqueued {
         let flags = ends.memory.flags;
-        let (command_type, from, to) = match ends.direction {
-            Direction::Read => flags.check_host_read().map(|()| (read, area, host))?,
-            Direction::Write => flags.check_host_write().map(|()| (write, host, area))?,
+        let (mut work, place) = (Work::on(&[&ends.memory]), self.queue.place);
+        let mut claim = |usage| self.claim(&mut work, (&ends.memory, area), place, usage);
+        let (command_type, action) = match ends.direction {
+            Direction::Read => {
+                flags.check_host_read()?;
+                (read, Action::Copy { from: claim(Use::Read)?, to: host, route: Route::Download })
+            }
+            Direction::Write => {
+                flags.check_host_write()?;
+                let to = claim(Use::filling(&area))?;
+                (write, Action::Copy { from: host, to, route: Route::Upload })
+            }
         };
-        self.submit(command_type, Work::new(Action::Copy { from, to }, &[&ends.memory]))
+        work.action = action;
+        self.submit(command_type, work)
     }
 
     pub fn copy_bytes(
@@ -168,7 +180,23 @@ impl Submission<'_> {
             CL_MEM_COPY_OVERLAP,
             "the source and the destination share storage, and their regions overlap"
         );
-        self.submit(command_type, Work::new(Action::Copy { from, to }, &[src, dst]))
+        let (mut work, place) = (Work::on(&[src, dst]), self.queue.place);
+        let from = self.claim(&mut work, (src, from), place, Use::Read)?;
+        let to = self.claim(&mut work, (dst, to), place, Use::filling(&to))?;
+        work.action = Action::Copy { from, to, route: Route::Within };
+        self.submit(command_type, work)
+    }
+
+    fn fill(
+        self,
+        command_type: cl_command_type,
+        to: (&Arc<Memory>, Area),
+        pattern: &[u8],
+    ) -> Enqueued {
+        let mut work = Work::on(&[to.0]);
+        let area = self.claim(&mut work, to, self.queue.place, Use::filling(&to.1))?;
+        work.action = Action::Fill { area, pattern: pattern.into() };
+        self.submit(command_type, work)
     }
 
     pub fn fill_bytes(
@@ -186,8 +214,7 @@ impl Submission<'_> {
             CL_INVALID_VALUE,
             "offset {offset} and size {size} are not both multiples of pattern_size {unit}"
         );
-        let action = Action::Fill { area, pattern: pattern.into() };
-        self.submit(CL_COMMAND_FILL_BUFFER, Work::new(action, &[buffer]))
+        self.fill(CL_COMMAND_FILL_BUFFER, (buffer, area), pattern)
     }
 
     pub fn check_pattern_size(size: usize) -> Result<usize> {
@@ -210,8 +237,8 @@ impl Submission<'_> {
     ) -> Enqueued {
         self.check_context(image, "image")?;
         let area = image.pixels(origin, region, "image")?;
-        let pattern = image.as_image("image")?.format.encode(color).into();
-        self.submit(CL_COMMAND_FILL_IMAGE, Work::new(Action::Fill { area, pattern }, &[image]))
+        let pattern = image.as_image("image")?.format.encode(color);
+        self.fill(CL_COMMAND_FILL_IMAGE, (image, area), &pattern)
     }
 
     pub fn map_bytes(self, buffer: &Arc<Memory>, flags: u64, offset: usize, size: usize) -> Mapped {
@@ -251,8 +278,16 @@ impl Submission<'_> {
         if writes {
             memory.flags.check_host_write()?;
         }
+        let usage = match flags {
+            CL_MAP_WRITE_INVALIDATE_REGION => Use::filling(&area),
+            _ if writes => Use::Change,
+            _ => Use::Read,
+        };
+        let mut work = Work::on(&[memory]);
+        self.claim(&mut work, (memory, area), Place::HOST, usage)?;
+        memory.pin_for_mapping(self.queue.place, area.span());
         memory.add_mapping(area, writes)?;
-        match self.submit(command_type, Work::new(Action::Nothing, &[memory])) {
+        match self.submit(command_type, work) {
             Ok(event) => Ok((area.start, event)),
             Err(error) => memory.remove_mapping(area.start.pointer()).and(Err(error)),
         }
@@ -260,8 +295,20 @@ impl Submission<'_> {
 
     pub fn unmap(self, memory: &Arc<Memory>, pointer: *mut u8) -> Enqueued {
         self.check_context(memory, "memobj")?;
-        memory.remove_mapping(pointer)?;
-        self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, Work::new(Action::Nothing, &[memory]))
+        let (mut work, place) = (Work::on(&[memory]), self.queue.place);
+        let written = memory.remove_mapping(pointer)?;
+        if let Some(area) = written.filter(|_| self.queue.context.has_sites()) {
+            // A kernel may have used the rest of the object meanwhile, and taken these bytes along.
+            for (start, len) in area.runs(area.contiguity()) {
+                let start = area.start.plus(start.addr() - pointer.addr());
+                let run = Area::packed(start, [len, 1, 1]);
+                self.claim(&mut work, (memory, run), Place::HOST, Use::Replace)?;
+            }
+            if memory.has_copy_in(place) {
+                self.claim(&mut work, (memory, area), place, Use::Read)?;
+            }
+        }
+        self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, work)
     }
 
     pub fn migrate(self, objects: Vec<Arc<Memory>>, flags: cl_mem_migration_flags) -> Enqueued {
@@ -271,6 +318,14 @@ impl Submission<'_> {
         if flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0 {
             return Err(error!(CL_INVALID_VALUE, "flags {flags:#x} has unknown bits"));
         }
-        self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, Work::holding(Action::Nothing, objects.into()))
+        let has = |flag| flags & flag != 0;
+        let place = if has(CL_MIGRATE_MEM_OBJECT_HOST) { Place::HOST } else { self.queue.place };
+        let usage =
+            if has(CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) { Use::Replace } else { Use::Read };
+        let mut work = Work::on(&objects.iter().collect::<Vec<_>>());
+        for memory in &objects {
+            self.claim(&mut work, (memory, memory.whole()), place, usage)?;
+        }
+        self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, work)
     }
 }

@@ -8,13 +8,16 @@ use smallvec::SmallVec;
 use super::NativeKernel;
 use crate::Result;
 use crate::device::{Device, DeviceKernel, LaunchShape};
+use crate::discrete::Route;
 use crate::kernel::{ArgBytes, Held};
-use crate::memory::{Area, Memory};
+use crate::memory::{Area, Memory, Need};
 
 pub(super) struct Work {
     pub action: Action,
     /// The owners of the addresses in `action` that are not the host's.
     _held: Held,
+    /// Empty unless contents may have to move.
+    pub needs: Vec<Need>,
 }
 
 pub(super) enum Action {
@@ -23,6 +26,8 @@ pub(super) enum Action {
     Copy {
         from: Area,
         to: Area,
+        /// For a discrete device.
+        route: Route,
     },
     Fill {
         area: Area,
@@ -40,18 +45,20 @@ impl Work {
     pub const NONE: Self = Self::holding(Action::Nothing, Held::new_const());
 
     pub const fn holding(action: Action, held: Held) -> Self {
-        Self { action, _held: held }
+        Self { action, _held: held, needs: Vec::new() }
     }
 
-    pub fn new(action: Action, memory: &[&Arc<Memory>]) -> Self {
-        Self::holding(action, memory.iter().copied().cloned().collect())
+    /// Its action is still to be set.
+    pub fn on(memory: &[&Arc<Memory>]) -> Self {
+        Self::holding(Action::Nothing, memory.iter().copied().cloned().collect())
     }
 
     pub fn run(&mut self, device: &dyn Device) -> Result {
+        self.needs.iter().try_for_each(|need| need.meet(None))?;
         match &mut self.action {
             Action::Nothing => {}
             // SAFETY: each area lies in memory that is held, or that the host vouches for.
-            Action::Copy { from, to } => unsafe { copy(device, from, to) },
+            Action::Copy { from, to, .. } => unsafe { copy(device, from, to) },
             Action::Fill { area, pattern } => {
                 for (to, len) in area.runs(area.contiguity()) {
                     // SAFETY: the area lies in held memory, and its rows are whole patterns.
@@ -59,18 +66,21 @@ impl Work {
                 }
             }
             Action::Launch { kernel, shape, args } => {
-                let mut room =
-                    SmallVec::<[u8; 4 * ALIGNMENT]>::from_elem(0, args.len() + ALIGNMENT);
-                let start = room.as_ptr().align_offset(ALIGNMENT);
-                let block = &mut room[start..start + args.len()];
-                block.copy_from_slice(args);
                 // SAFETY: every buffer and image among the arguments is held.
-                unsafe { kernel.run(shape, block) }?;
+                with_aligned_block(args, |block| unsafe { kernel.run(shape, block) })?;
             }
             Action::Native(kernel) => kernel.call(),
         }
         Ok(())
     }
+}
+
+pub(super) fn with_aligned_block<T>(args: &[u8], run: impl FnOnce(&mut [u8]) -> T) -> T {
+    let mut room = SmallVec::<[u8; 4 * ALIGNMENT]>::from_elem(0, args.len() + ALIGNMENT);
+    let start = room.as_ptr().align_offset(ALIGNMENT);
+    let block = &mut room[start..start + args.len()];
+    block.copy_from_slice(args);
+    run(block)
 }
 
 /// # Safety

@@ -6,6 +6,7 @@ use cleat_abi::image::ImageDescriptor;
 use cleat_abi::kernel::ImageKind;
 use opencl_sys::*;
 
+use super::residence::Copies;
 use super::{Address, Area, Creation, Memory, Placement, Storage};
 use crate::device::ImageFormat;
 use crate::{Result, ensure, error, limits};
@@ -20,6 +21,8 @@ pub struct Image {
     pub row_pitch: usize,
     slice_pitch: usize,
     descriptor: Descriptor,
+    /// Its likes on discrete devices.
+    pub(super) descriptors: Copies,
 }
 
 struct Descriptor(ImageDescriptor);
@@ -192,11 +195,7 @@ impl Creation {
         );
         let place = match &request.parent {
             Some(parent) => (parent.address, Storage::Shared { parent: parent.clone(), offset: 0 }),
-            // The host's memory may end with the last pixel.
-            None => {
-                let filled = (size[2] - 1) * slice_pitch + (size[1] - 1) * row_pitch + row;
-                self.storage(bytes, filled)?
-            }
+            None => self.storage(bytes)?,
         };
         let descriptor = Descriptor(ImageDescriptor {
             data: place.0.pointer(),
@@ -218,22 +217,29 @@ impl Creation {
             row_pitch,
             slice_pitch,
             descriptor,
+            descriptors: Copies::default(),
         };
         if let Some(parent) = &request.parent {
             request.check_parent(parent, &image, bytes)?;
         }
-        Ok(self.finish(bytes, place, Some(image)))
+        self.finish([bytes, image.span()], place, Some(image))
     }
 }
 
 impl Image {
+    /// From the first pixel to the last. The host's memory may end there.
+    pub(super) fn span(&self) -> usize {
+        let [width, rows, slices] = self.size;
+        (slices - 1) * self.slice_pitch + (rows - 1) * self.row_pitch + width * self.pixel_bytes
+    }
+
     /// `None` for the kinds that have one slice only.
     pub fn slice_pitch(&self) -> Option<usize> {
         has_slices(self.kind).then_some(self.slice_pitch)
     }
 
     /// What a kernel receives. It is valid while the image lives.
-    pub(crate) fn descriptor(&self) -> *const ImageDescriptor {
+    pub(crate) fn descriptor(&self) -> &ImageDescriptor {
         &self.descriptor.0
     }
 

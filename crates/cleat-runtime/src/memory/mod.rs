@@ -1,9 +1,12 @@
-//! Buffers, sub-buffers and images. The host and the device share one copy of their contents.
+//! Buffers, sub-buffers and images. Each has an address in the host's memory, which stands for it
+//! even while a discrete device holds the contents.
 
 mod area;
 mod flags;
 mod format;
 mod image;
+mod residence;
+mod validity;
 
 use std::sync::{Arc, Mutex};
 
@@ -13,7 +16,9 @@ pub(crate) use self::area::Area;
 pub use self::area::{Address, Placement};
 pub use self::flags::Flags;
 pub use self::image::{Image, ImageRequest, image_kind};
-use crate::context::Context;
+use self::residence::Residence;
+pub(crate) use self::residence::{Need, Use};
+use crate::context::{Context, Place};
 use crate::device::{Allocation, MEMORY_ALIGNMENT};
 use crate::object::{Destructors, Identity, lock};
 use crate::{Result, ensure, error};
@@ -28,6 +33,8 @@ pub struct Memory {
     pub size: usize,
     pub image: Option<Image>,
     pub(crate) address: Address,
+    /// For an object with storage of its own, if contents may move. It may have pinned `storage`.
+    residence: Option<Residence>,
     storage: Storage,
     /// Those of the objects that share this one's storage too.
     mappings: Mutex<Vec<Mapping>>,
@@ -55,27 +62,38 @@ pub struct Creation {
     pub host: Option<Address>,
 }
 
+/// Less than this is not worth waiting for a device that may still be starting.
+const LEAST_UPLOADED_BYTES: usize = 1 << 20;
+
 impl Creation {
-    /// Storage for `size` bytes, of which the host's memory holds the first `filled`.
-    fn storage(&self, size: usize, filled: usize) -> Result<(Address, Storage)> {
+    fn storage(&self, size: usize) -> Result<(Address, Storage)> {
         if let Some(host) = self.host.filter(|_| self.flags.has(CL_MEM_USE_HOST_PTR)) {
             return Ok((host, Storage::Host));
         }
-        let device = &self.context.devices()[0].backend;
-        let allocation = device.allocate(size)?;
-        let address = Address::of(&*allocation);
-        if let Some(host) = self.host {
-            // SAFETY: the host vouches for its memory, and the allocation is new and large enough.
-            unsafe { device.copy(host.pointer(), address.pointer(), filled) };
-        }
-        Ok((address, Storage::Own { _allocation: allocation }))
+        let allocation = self.context.devices()[0].backend.allocate(size)?;
+        Ok((Address::of(&*allocation), Storage::Own { _allocation: allocation }))
     }
 
-    fn finish(self, size: usize, place: (Address, Storage), image: Option<Image>) -> Arc<Memory> {
-        let Self { context, flags, properties, .. } = self;
-        let (address, storage) = place;
+    /// Of the object's `size` bytes, the host's memory holds the first `filled`.
+    fn finish(
+        self,
+        [size, filled]: [usize; 2],
+        (address, storage): (Address, Storage),
+        image: Option<Image>,
+    ) -> Result<Arc<Memory>> {
+        let Self { context, flags, properties, host } = self;
+        let first_place = match context.devices() {
+            [only] if filled >= LEAST_UPLOADED_BYTES && !flags.has(CL_MEM_ALLOC_HOST_PTR) => {
+                context.place_of(only)
+            }
+            _ => Place::HOST,
+        };
+        let source = host.filter(|_| matches!(storage, Storage::Own { .. }));
+        let is_root = !matches!(storage, Storage::Shared { .. });
+        let residence =
+            (is_root && context.has_sites()).then(|| Residence::new(size, host.is_some()));
         let (identity, destructors, mappings) = Default::default();
-        Arc::new(Memory {
+        let memory = Arc::new(Memory {
             identity,
             destructors,
             flags,
@@ -83,10 +101,21 @@ impl Creation {
             size,
             image,
             address,
+            residence,
             storage,
             mappings,
             context,
-        })
+        });
+        match source {
+            // SAFETY: the host vouches for its memory, and the allocation is new and large enough.
+            Some(from) if first_place == Place::HOST => unsafe {
+                memory.context.devices()[0].backend.copy(from.pointer(), address.pointer(), filled);
+            },
+            // SAFETY: the host vouches for its memory.
+            Some(from) => unsafe { memory.upload(from, filled, first_place) }?,
+            None => {}
+        }
+        Ok(memory)
     }
 
     pub fn buffer(self, size: usize) -> Result<Arc<Memory>> {
@@ -97,8 +126,8 @@ impl Creation {
             "size {size} is not between 1 and CL_DEVICE_MAX_MEM_ALLOC_SIZE, {most}"
         );
         self.flags.check_host_ptr(self.host.is_some())?;
-        let place = self.storage(size, size)?;
-        Ok(self.finish(size, place, None))
+        let place = self.storage(size)?;
+        self.finish([size; 2], place, None)
     }
 }
 
@@ -122,7 +151,7 @@ impl Memory {
         let creation =
             Creation { context: self.context.clone(), flags, properties: Vec::new(), host: None };
         let storage = Storage::Shared { parent: self.clone(), offset: origin };
-        Ok(creation.finish(size, (address, storage), None))
+        creation.finish([size; 2], (address, storage), None)
     }
 
     pub fn object_type(&self) -> cl_mem_object_type {
@@ -155,6 +184,11 @@ impl Memory {
             let mut earlier = all[..index].iter().map(|memory| bytes(memory));
             earlier.all(|other| one.end <= other.start || other.end <= one.start)
         })
+    }
+
+    /// All of the contents.
+    pub(crate) fn whole(&self) -> Area {
+        Area::packed(self.address, [self.image.as_ref().map_or(self.size, Image::span), 1, 1])
     }
 
     pub(crate) fn root(&self) -> &Self {
@@ -208,7 +242,8 @@ impl Memory {
         Ok(())
     }
 
-    pub(crate) fn remove_mapping(&self, pointer: *mut u8) -> Result {
+    /// Returns the area, if the host may have written it.
+    pub(crate) fn remove_mapping(&self, pointer: *mut u8) -> Result<Option<Area>> {
         let mut mappings = lock(&self.root().mappings);
         // One pointer may stand for several mappings. Ending the one that writes refuses least.
         let matching = mappings.iter().enumerate().filter(|(_, mapping)| {
@@ -217,8 +252,8 @@ impl Memory {
         let Some((index, _)) = matching.max_by_key(|(_, mapping)| mapping.writes) else {
             return Err(error!(CL_INVALID_VALUE, "mapped_ptr {pointer:?} is not mapped in memobj"));
         };
-        mappings.swap_remove(index);
-        Ok(())
+        let Mapping { area, writes, .. } = mappings.swap_remove(index);
+        Ok(writes.then_some(area))
     }
 }
 

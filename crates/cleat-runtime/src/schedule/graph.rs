@@ -2,6 +2,9 @@
 //!
 //! Nodes lie in one array and are reused, so a command without an event allocates nothing. Nothing
 //! here recurses, runs a command, calls the host or drops an object: the caller holds a lock.
+//!
+//! A command for a stream becomes ready twice. It is *issued* as soon as its predecessors in the same
+//! lane have been, since the stream keeps their order. It ends only after they have ended.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -10,6 +13,7 @@ use opencl_sys::*;
 use smallvec::SmallVec;
 
 use crate::command::Job;
+use crate::discrete::Mark;
 use crate::event::{Event, StatusCallback};
 use crate::object::Callback;
 
@@ -28,6 +32,8 @@ enum Stage {
     #[default]
     Blocked,
     Ready,
+    /// Issued and ready, with a thread that waits for the stream. Any thread may still claim it.
+    Watched,
     Running,
     /// A user event.
     Gate,
@@ -50,6 +56,14 @@ struct Node {
     event: Option<Arc<Event>>,
     /// The unfinished predecessors, by kind of [`Edge`].
     blockers: [usize; 2],
+    /// Those of them that hold up issuing.
+    unissued: [usize; 2],
+    /// See [`Job::lane`].
+    lane: Option<usize>,
+    /// Whether it has a lane, and has not been issued yet.
+    to_issue: bool,
+    /// The end of its work, once that has been issued with success.
+    mark: Option<Arc<dyn Mark>>,
     /// An event in the wait list has failed.
     doomed: bool,
     /// A thread sleeps until this node finishes.
@@ -64,6 +78,8 @@ pub struct Claim {
     pub job: Job,
     pub event: Option<Arc<Event>>,
     pub doomed: bool,
+    /// The job goes back to [`Graph::issued`].
+    pub to_issue: bool,
 }
 
 /// What a thread that waits for a command can do for it.
@@ -124,6 +140,7 @@ impl Graph {
         let node = &mut self.nodes[index];
         (node.serial, node.stage) = (ticket.serial, stage);
         (node.blockers, node.doomed, node.awaited) = ([0; 2], false, false);
+        (node.unissued, node.lane, node.to_issue) = ([0; 2], None, false);
         if let Some(event) = event {
             event.ticket.get_or_init(|| ticket);
         }
@@ -144,6 +161,8 @@ impl Graph {
     ) -> Ticket {
         let ticket = self.allocate(Stage::Blocked, event.as_deref());
         let node = &mut self.nodes[ticket.index];
+        node.lane = job.lane();
+        node.to_issue = node.lane.is_some();
         (node.job, node.event) = (Some(job), event);
         node.doomed = listed.iter().any(|event| event.status() < 0);
         for &before in listed.iter().filter_map(|event| event.ticket.get()) {
@@ -161,21 +180,31 @@ impl Graph {
     fn connect(&mut self, before: Ticket, after: Ticket, edge: Edge) {
         if self.is_pending(before) {
             self.nodes[before.index].successors.push((after, edge));
+            let is_ahead = self.is_issued_ahead(before, after);
             let node = &mut self.nodes[after.index];
             node.predecessors.push(before);
+            node.unissued[edge as usize] += usize::from(!is_ahead);
             node.blockers[edge as usize] += 1;
         }
+    }
+
+    /// Whether a stream will keep `after` behind `before`.
+    fn is_issued_ahead(&self, before: Ticket, after: Ticket) -> bool {
+        let [before, after] = [before, after].map(|ticket| &self.nodes[ticket.index]);
+        before.mark.is_some() && before.lane == after.lane
     }
 
     /// A doomed command no longer waits for its list, but keeps its place in the queue.
     fn ready_if_unblocked(&mut self, ticket: Ticket) {
         let node = &mut self.nodes[ticket.index];
-        let [listed, implied] = node.blockers;
+        let [listed, implied] = if node.to_issue { node.unissued } else { node.blockers };
         if node.stage == Stage::Blocked && implied == 0 && (listed == 0 || node.doomed) {
             node.stage = Stage::Ready;
             self.ready.push_back(ticket);
             self.ready_count += 1;
-            if !node.doomed {
+            if node.mark.is_some() {
+                self.advance(ticket, CL_RUNNING);
+            } else if !node.doomed {
                 if let Some(event) = &node.event {
                     event.stamp(CL_SUBMITTED);
                 }
@@ -211,7 +240,7 @@ impl Graph {
             return Help::Finished;
         }
         match self.nodes[ticket.index].stage {
-            Stage::Ready => Help::Run,
+            Stage::Ready | Stage::Watched => Help::Run,
             Stage::Running | Stage::Gate => Help::Nothing,
             Stage::Blocked => {
                 while let Some(&before) = self.nodes[ticket.index].predecessors.last() {
@@ -234,26 +263,63 @@ impl Graph {
         None
     }
 
-    #[inline]
-    pub fn claim(&mut self, ready: Ticket) -> Claim {
+    /// Whether a new command can be issued at once, and quickly.
+    pub fn is_prompt(&self, ticket: Ticket) -> bool {
+        let node = &self.nodes[ticket.index];
+        node.to_issue && node.stage == Stage::Ready && node.job.as_ref().is_some_and(Job::is_prompt)
+    }
+
+    fn leave_ready(&mut self, ticket: Ticket, stage: Stage) {
+        if std::mem::replace(&mut self.nodes[ticket.index].stage, stage) != Stage::Ready {
+            return;
+        }
         self.ready_count -= 1;
         if self.ready_count == 0 {
             self.ready.clear();
-        } else if self.ready.back() == Some(&ready) {
+        } else if self.ready.back() == Some(&ticket) {
             self.ready.pop_back();
         }
+    }
+
+    /// What to wait for before claiming a ready command, if it has been issued.
+    pub fn watch(&mut self, ready: Ticket) -> Option<Arc<dyn Mark>> {
+        let mark = self.nodes[ready.index].mark.clone()?;
+        self.leave_ready(ready, Stage::Watched);
+        Some(mark)
+    }
+
+    pub fn is_watched(&self, ticket: Ticket) -> bool {
+        self.is_pending(ticket) && self.nodes[ticket.index].stage == Stage::Watched
+    }
+
+    #[inline]
+    pub fn claim(&mut self, ready: Ticket) -> Claim {
+        self.leave_ready(ready, Stage::Running);
         let node = &mut self.nodes[ready.index];
-        node.stage = Stage::Running;
         let job = node.job.take().expect("a ready node has a job");
-        let claim = Claim { job, event: node.event.clone(), doomed: node.doomed };
-        if !claim.doomed {
+        let (doomed, to_issue) = (node.doomed, node.to_issue);
+        let claim = Claim { job, event: node.event.clone(), doomed, to_issue };
+        if !doomed && !to_issue {
             self.advance(ready, CL_RUNNING);
         }
         claim
     }
 
+    /// Takes back a job, with the `mark` of its end unless it could not be issued.
+    pub fn issued(&mut self, ticket: Ticket, job: Job, mark: Option<Arc<dyn Mark>>) {
+        let node = &mut self.nodes[ticket.index];
+        (node.job, node.mark, node.to_issue, node.stage) = (Some(job), mark, false, Stage::Blocked);
+        for (after, edge) in node.successors.clone() {
+            if self.is_pending(after) && self.is_issued_ahead(ticket, after) {
+                self.nodes[after.index].unissued[edge as usize] -= 1;
+                self.ready_if_unblocked(after);
+            }
+        }
+        self.ready_if_unblocked(ticket);
+    }
+
     /// Ends a running command or a gate, and says whether a thread sleeps until then. The caller
-    /// holds a reference to the event, so that it is not destroyed here.
+    /// holds references to the event and the mark, so that they are not destroyed here.
     pub fn finish(&mut self, ticket: Ticket, status: cl_int) -> bool {
         if !self.is_pending(ticket) {
             return false;
@@ -264,12 +330,15 @@ impl Graph {
         let awaited = node.awaited;
         for (after, edge) in std::mem::take(&mut node.successors) {
             if self.is_pending(after) {
+                let was_ahead = self.is_issued_ahead(ticket, after);
                 let node = &mut self.nodes[after.index];
+                node.unissued[edge as usize] -= usize::from(!was_ahead);
                 node.blockers[edge as usize] -= 1;
                 node.doomed |= status < 0 && edge == Edge::Listed;
                 self.ready_if_unblocked(after);
             }
         }
+        self.nodes[ticket.index].mark = None;
         self.free.push(ticket.index);
         if self.nodes.len() > KEPT_NODES && self.free.len() == self.nodes.len() {
             (self.nodes, self.free) = Default::default();

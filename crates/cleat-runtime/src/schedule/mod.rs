@@ -20,6 +20,7 @@ use self::graph::{Claim, Help};
 pub use self::graph::{Graph, Ticket};
 use self::runners::Runners;
 use crate::command::Job;
+use crate::discrete::{Mark, Urgency};
 use crate::event::{Event, StatusCallback};
 use crate::object::{Callback, lock};
 use crate::queue::{Fence, Order};
@@ -32,12 +33,14 @@ const CALLBACK_GRACE: Duration = Duration::from_millis(50);
 struct Scheduler {
     graph: Graph,
     runners: Runners,
+    /// The threads that sleep until a command finishes.
+    sleepers: usize,
 }
 
 type Locked = MutexGuard<'static, Scheduler>;
 
 static SCHEDULER: Mutex<Scheduler> =
-    Mutex::new(Scheduler { graph: Graph::new(), runners: Runners::NONE });
+    Mutex::new(Scheduler { graph: Graph::new(), runners: Runners::NONE, sleepers: 0 });
 /// Waiting threads are spread over these, so that the end of one command does not wake them all.
 static FINISHED: [Condvar; 32] = [const { Condvar::new() }; 32];
 static CALLBACKS_DONE: Condvar = Condvar::new();
@@ -76,9 +79,13 @@ pub fn submit(mut order: MutexGuard<'_, Order>, entry: Entry<'_>, blocking: bool
     drop(order);
     if blocking {
         wait_locked(state, [ticket]);
-    } else {
-        state.keep_watch();
+        return Ok(());
     }
+    if state.graph.is_prompt(ticket) {
+        let claim = state.graph.claim(ticket);
+        state = issue(state, ticket, claim);
+    }
+    state.keep_watch();
     Ok(())
 }
 
@@ -92,7 +99,7 @@ pub fn wait(tickets: impl IntoIterator<Item = Ticket>) {
 }
 
 fn wait_locked(mut state: Locked, tickets: impl IntoIterator<Item = Ticket>) {
-    let mut spent = None;
+    let mut spent = Spent::default();
     // Each command on the path is a predecessor of the one before.
     let mut path = SmallVec::<[Ticket; 16]>::new();
     for target in tickets {
@@ -101,7 +108,13 @@ fn wait_locked(mut state: Locked, tickets: impl IntoIterator<Item = Ticket>) {
             match state.graph.help_for(ticket) {
                 Help::Finished => drop(path.pop()),
                 Help::First(before) => path.push(before),
-                Help::Run => state = execute(state, ticket, &mut spent),
+                Help::Run => {
+                    state = execute(state, ticket, Urgency::Prompt, &mut spent);
+                    // If it was only issued, what follows it can be issued before any waiting.
+                    if path.len() > 1 {
+                        path.pop();
+                    }
+                }
                 Help::Nothing => {
                     state = sleep_until_finished(state, target);
                     path.clear();
@@ -117,10 +130,12 @@ fn wait_locked(mut state: Locked, tickets: impl IntoIterator<Item = Ticket>) {
 fn sleep_until_finished(mut state: Locked, ticket: Ticket) -> Locked {
     state.let_other_callbacks_run();
     state.flush();
+    state.sleepers += 1;
     while state.graph.is_pending(ticket) {
         state.graph.mark_awaited(ticket);
         state = finished_signal(ticket).wait(state).unwrap_or_else(PoisonError::into_inner);
     }
+    state.sleepers -= 1;
     state
 }
 
@@ -128,22 +143,60 @@ fn finished_signal(ticket: Ticket) -> &'static Condvar {
     &FINISHED[ticket.index % FINISHED.len()]
 }
 
-/// Runs a ready command. Its event cannot be dropped under the lock, so it is left in `spent`.
-fn execute(mut state: Locked, ticket: Ticket, spent: &mut Option<Arc<Event>>) -> Locked {
-    let Claim { job, event, doomed } = state.graph.claim(ticket);
+/// What a command leaves that cannot be dropped under the lock.
+#[derive(Default)]
+struct Spent {
+    event: Option<Arc<Event>>,
+    mark: Option<Arc<dyn Mark>>,
+}
+
+/// Takes a ready command one step: issues it, or sees it to its end.
+fn execute(mut state: Locked, ticket: Ticket, urgency: Urgency, spent: &mut Spent) -> Locked {
+    if let Some(mark) = state.graph.watch(ticket) {
+        state.flush();
+        drop(state);
+        // The job reports a failure.
+        _ = mark.wait(urgency);
+        in_command(|| spent.mark = Some(mark));
+        state = lock(&SCHEDULER);
+        if !state.graph.is_watched(ticket) {
+            return state;
+        }
+    }
+    let claim = state.graph.claim(ticket);
+    if claim.to_issue {
+        if !claim.job.is_prompt() {
+            state.flush();
+        }
+        return issue(state, ticket, claim);
+    }
+    let Claim { job, event, doomed, .. } = claim;
     state.flush();
     drop(state);
     // The job lets go of its buffers before anyone can see that it has finished.
     let status = in_command(|| {
-        *spent = event;
+        spent.event = event;
         if doomed {
             drop(job);
             return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
         }
-        job.run(spent.as_deref())
+        job.run(spent.event.as_deref())
     });
     let mut state = lock(&SCHEDULER);
     state.finish(ticket, status);
+    state
+}
+
+fn issue(state: Locked, ticket: Ticket, Claim { mut job, event, doomed, .. }: Claim) -> Locked {
+    drop(state);
+    let mark = if doomed { None } else { in_command(|| job.issue(event.as_deref())) };
+    drop(event);
+    let mut state = lock(&SCHEDULER);
+    state.graph.issued(ticket, job, mark);
+    // A thread that found the command running counts on others to take it from here.
+    if state.sleepers > 0 {
+        state.flush();
+    }
     state
 }
 
@@ -230,7 +283,7 @@ extern "C" fn in_parent() {
 /// The other threads are gone, so the commands that they were running fail.
 extern "C" fn in_child() {
     if let Some(mut state) = HELD_OVER_FORK.take().map(ManuallyDrop::into_inner) {
-        state.runners = Runners::NONE;
+        (state.runners, state.sleepers) = (Runners::NONE, 0);
         for ticket in state.graph.running() {
             state.graph.finish(ticket, CL_OUT_OF_RESOURCES);
         }

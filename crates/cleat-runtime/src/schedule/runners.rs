@@ -8,7 +8,8 @@ use std::cell::Cell;
 use std::sync::{Condvar, LazyLock, PoisonError};
 use std::time::Duration;
 
-use super::{CALLBACKS_DONE, IN_COMMAND, Locked, SCHEDULER, Scheduler, execute, in_command};
+use super::{CALLBACKS_DONE, IN_COMMAND, Locked, SCHEDULER, Scheduler, Spent, execute, in_command};
+use crate::discrete::Urgency;
 use crate::object::{Callback, lock};
 use crate::system;
 
@@ -157,20 +158,20 @@ impl Scheduler {
 
 fn serve() {
     let mut state = lock(&SCHEDULER);
-    let mut spent = None;
+    let mut spent = Spent::default();
     loop {
         if state.command_is_due()
             && let Some(ticket) = state.graph.oldest_ready()
         {
             state.runners.occupy();
             state.runners.in_commands += 1;
-            state = execute(state, ticket, &mut spent);
+            state = execute(state, ticket, Urgency::Background, &mut spent);
             state.runners.in_commands = state.runners.in_commands.saturating_sub(1);
             state.runners.free += 1;
             state.runners.flushed = state.graph.has_ready();
-        } else if spent.is_some() {
+        } else if spent.event.is_some() || spent.mark.is_some() {
             drop(state);
-            in_command(|| spent = None);
+            in_command(|| spent = Spent::default());
             state = lock(&SCHEDULER);
         } else if state.callback_is_due()
             && let Some(callback) = state.graph.due_callbacks.pop_front()
