@@ -33,6 +33,10 @@ const BASELINE: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "gene
 /// Of the kernels at the default width, one in this many is compiled for its integer arguments.
 const SPECIALIZED_SHARE: u64 = 6;
 
+/// Likewise for the size of its sub-groups. With one, the width has no effect.
+const SUB_GROUPS: [Option<u32>; 13] =
+    [None, None, Some(16), None, None, None, Some(4), None, None, None, Some(32), None, None];
+
 /// Compares random kernels with their unoptimized width-1 builds, on the first OpenCL device.
 #[derive(Parser)]
 struct Options {
@@ -98,6 +102,7 @@ fn setup_for(seed: u64) -> Setup {
         width,
         processor,
         specializes: width.is_none() && seed.is_multiple_of(SPECIALIZED_SHARE),
+        sub_groups: SUB_GROUPS[seed as usize % SUB_GROUPS.len()],
     }
 }
 

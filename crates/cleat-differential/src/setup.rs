@@ -20,6 +20,8 @@ pub enum Setup {
         processor: Option<String>,
         /// Whether integer arguments become constants.
         specializes: bool,
+        /// Builds the kernel as OpenCL C 3.0, with generic pointers and sub-groups of this size.
+        sub_groups: Option<u32>,
     },
     /// Another driver, by what `OCL_ICD_VENDORS` must be for it.
     Peer(PathBuf),
@@ -32,12 +34,22 @@ impl Setup {
             Setup::Cleat { processor, .. } => processor.clone(),
             Setup::Peer(_) => None,
         };
-        Setup::Cleat { width: Some(1), processor, specializes: false }
+        Setup::Cleat { width: Some(1), processor, specializes: false, sub_groups: None }
+    }
+
+    fn build_options(&self) -> String {
+        match self {
+            Setup::Cleat { sub_groups: Some(size), .. } => format!(
+                "-cl-std=CL3.0 '-Dget_global_id(d)=(sub_group_barrier(0), get_global_id(d))' \
+                 '-Dkernel=__attribute__((intel_reqd_sub_group_size({size}))) kernel'"
+            ),
+            _ => String::new(),
+        }
     }
 
     fn variables(&self) -> Vec<(&'static str, String)> {
         match self {
-            Setup::Cleat { width, processor, specializes } => {
+            Setup::Cleat { width, processor, specializes, .. } => {
                 let width = width.map(|width| ("CLEAT_WIDTH", width.to_string()));
                 let processor = processor.clone().map(|name| ("CLEAT_CPU", name));
                 let constants = specializes.then(|| ("CLEAT_SPECIALIZE", "always".into()));
@@ -50,8 +62,9 @@ impl Setup {
 
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words: Vec<_> =
+        let mut words: Vec<_> =
             self.variables().iter().map(|(name, to)| format!("{name}={to}")).collect();
+        words.extend(Some(self.build_options()).filter(|options| !options.is_empty()));
         if words.is_empty() { f.write_str("the defaults") } else { f.write_str(&words.join(" ")) }
     }
 }
@@ -79,7 +92,11 @@ impl Runners {
         let warms = !is_reference && matches!(setup, Setup::Cleat { .. });
         let job = Job {
             source: source.into(),
-            options: if is_reference { "-w -cl-opt-disable" } else { "-w" }.into(),
+            options: if is_reference {
+                "-w -cl-opt-disable".into()
+            } else {
+                format!("-w {}", setup.build_options())
+            },
             launches: case
                 .warm_ups
                 .iter()
