@@ -123,6 +123,10 @@ OLD_ATOMICS_IN(local)
     INTEGER_ATOMICS(space, long) \
     INTEGER_ATOMICS(space, ulong) \
     FLOAT_ATOMICS(space, half, ushort) \
+    /* Clang declares this one's operand as an atomic_half. */ \
+    THREE_FORMS(void, atomic_store, \
+                __atomic_store_n(RAW(space, ushort), *(private ushort *)&x, order), \
+                OBJECT(space, half), atomic_half x) \
     FLOAT_ATOMICS(space, float, uint) \
     FLOAT_ATOMICS(space, double, ulong) \
     /* An atomic_uintptr_t with a ptrdiff_t. */ \

@@ -146,13 +146,10 @@ mod tests {
         };
         let (dimension, width) = merged.unwrap_or((0, 8));
         let code = Code {
-            object: Vec::new(),
-            scratch_fixed: 0,
-            scratch_per_item: 0,
             merges_groups: merged.is_some(),
             dimension,
             width,
-            remarks: Vec::new(),
+            ..Code::default()
         };
         Tiling::new(&describe_launch(&shape, local), &code, 2)
     }

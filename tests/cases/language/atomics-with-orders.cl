@@ -32,8 +32,8 @@ kernel_name: halves
 dimensions: 1
 global_size: 64 0 0
 local_size: 32 0 0
-arg_in: 0 buffer ushort[2] 0 0
-arg_out: 0 buffer ushort[2] 0x5400 0x53e0
+arg_in: 0 buffer ushort[3] 0 0 0
+arg_out: 0 buffer ushort[3] 0x5400 0x53e0 0x3c00
 !*/
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
@@ -79,4 +79,5 @@ kernel void halves(global atomic_half *values)
 {
     atomic_fetch_add(&values[0], 1.0h);
     atomic_fetch_max(&values[1], (half)get_global_id(0));
+    atomic_store(&values[2], 1.0h);
 }
