@@ -16,6 +16,7 @@ if not os.environ.get("OCL_ICD_VENDORS"):
 SECTIONS = {
     "Global memory bandwidth": 5,
     "Single-precision compute": 5,
+    "Half-precision compute": 5,
     "Double-precision compute": 5,
     "Integer compute (GIOPS)": 5,
     "Integer compute Fast 24bit": 5,

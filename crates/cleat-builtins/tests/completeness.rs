@@ -21,7 +21,8 @@ const INTRINSICS: &str = "fabs sqrt fma fmuladd floor ceil trunc roundeven copys
 
 const LIBRARY_CALLS: &str = "memcpy memmove memset fma fmaf floor floorf ceil ceilf trunc truncf \
     rint rintf nearbyint nearbyintf roundeven roundevenf round roundf fmin fminf fmax fmaxf \
-    __extendhfsf2 __truncsfhf2 __truncdfhf2 __translate_sampler_initializer";
+    __extendhfsf2 __truncsfhf2 __truncdfhf2 __translate_sampler_initializer \
+    __to_global __to_local __to_private";
 
 #[test]
 fn every_declared_overload_links() {
@@ -30,7 +31,7 @@ fn every_declared_overload_links() {
     for standard in ["CL1.0", "CL1.2", "CL2.0", "CL3.0"] {
         symbols.extend(Clang { standard, folder: folder.path() }.declared_symbols());
     }
-    assert!(symbols.len() > 9000, "only {} overloads were found", symbols.len());
+    assert!(symbols.len() > 13_000, "only {} overloads were found", symbols.len());
 
     let (mut modules, mut missing) = (BTreeSet::new(), BTreeSet::new());
     let mut linked = String::new();
@@ -111,10 +112,12 @@ impl Clang<'_> {
         let enabled: String =
             extensions.iter().chain(features).map(|name| format!(",+{name}")).collect();
         let path = self.folder.join("source.cl");
-        fs::write(&path, source).unwrap();
+        fs::write(&path, format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}"))
+            .unwrap();
         let mut clang = clang();
         clang.args(["-cc1", "-triple", "spir64-unknown-unknown", "-w", "-fno-caret-diagnostics"]);
         clang.args([format!("-cl-std={}", self.standard), format!("-cl-ext=-all{enabled}")]);
+        clang.args(extensions.iter().map(|name| format!("-D{name}=1")));
         clang.args(["-finclude-default-header", "-fdeclare-opencl-builtins", "-isystem"]);
         clang.arg(headers()).args(options).arg(path).output().unwrap()
     }

@@ -145,12 +145,7 @@ mod tests {
             ..LaunchShape::SINGLE
         };
         let (dimension, width) = merged.unwrap_or((0, 8));
-        let code = Code {
-            merges_groups: merged.is_some(),
-            dimension,
-            width,
-            ..Code::default()
-        };
+        let code = Code { merges_groups: merged.is_some(), dimension, width, ..Code::default() };
         Tiling::new(&describe_launch(&shape, local), &code, 2)
     }
 
