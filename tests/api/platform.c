@@ -214,16 +214,10 @@ CASE(sampler_properties, SPEC)
 
 CASE(absent_features_answer_as_prescribed, SPEC)
 {
-    char bytes[4];
     size_t size;
     setup();
     cl_kernel kernel = kernel_of(PLUS_ONE, NULL);
     cl_program program = INFO(cl_program, clGetKernelInfo, kernel, CL_KERNEL_PROGRAM);
-    TRUE(!INFO(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES) && !clSVMAlloc(context, 0, 4, 0));
-    WANT(CL_INVALID_OPERATION, clEnqueueSVMMemcpy(queue, CL_TRUE, bytes, "abc", 4, NO_EVENTS));
-    WANT(CL_INVALID_OPERATION, clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, bytes, 4, NO_EVENTS));
-    WANT(CL_INVALID_OPERATION, clSetKernelArgSVMPointer(kernel, 0, bytes));
-    WANT(CL_INVALID_OPERATION, clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, 0, NULL));
     TRUE(!INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_PIPE_SUPPORT));
     REFUSED(CL_INVALID_OPERATION, clCreatePipe(context, 0, 4, 4, NULL, &err));
     WANT(CL_INVALID_MEM_OBJECT, clGetPipeInfo(buffer_of(4, NULL), CL_PIPE_PACKET_SIZE, 0, NULL, &size));

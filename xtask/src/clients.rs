@@ -18,6 +18,7 @@ pub enum Client {
     Hashcat,
     Ffmpeg,
     Clpeak,
+    Sycl,
 }
 
 struct Needs {
@@ -37,6 +38,7 @@ impl Client {
             Self::Tinygrad => ("run_tinygrad.py", &[], &["tinygrad==0.14.0", "numpy"]),
             Self::Hashcat => ("run_hashcat.py", &["hashcat"], &[]),
             Self::Ffmpeg => ("run_ffmpeg.py", &["ffmpeg"], &[]),
+            Self::Sycl => ("run_sycl.py", &[], &["dpctl==0.21.1", "numpy"]),
             Self::Clpeak => ("run_clpeak.py", &["clpeak"], &[]),
         };
         Needs { script, debian, pypi }
@@ -49,7 +51,9 @@ pub fn run(sh: &Shell, clients: &[Client], options: &[String]) -> Result<()> {
     let driver = Driver::build(sh, &debian)?;
     crate::run_each(clients, |&client| {
         let needs = client.needs();
-        let python = python::environment(sh, "clients", needs.pypi)?;
+        // Intel's packages bring an OpenCL driver of their own, which the others must not find.
+        let environment = if client == Client::Sycl { "sycl" } else { "clients" };
+        let python = python::environment(sh, environment, needs.pypi)?;
         let script = crate::root().join("tests/clients").join(needs.script);
         // Clients keep binaries of their own, which would hide the compiler from the test.
         let home = TempDir::with_prefix("cleat-client-")?;

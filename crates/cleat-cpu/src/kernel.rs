@@ -72,19 +72,13 @@ impl Kernel {
     }
 
     fn plan(&self, shape: &LaunchShape) -> Result<Plan<'_>, Fault> {
-        let choose = || {
-            local_size::choose(
-                shape.global_size,
-                self.lanes,
-                self.threads.limit,
-                self.max_group_size,
-            )
-        };
+        let choose = || self.default_local_size(shape);
         let grouped = self.info().uses_groups.then(|| shape.local_size.unwrap_or_else(choose));
         let id_end = |d: usize| shape.global_offset[d].saturating_add(shape.global_size[d]);
         let wanted = Variant {
             local_size: grouped.map(|size| size.map(|n| n as u32)),
-            large: (0..3).map(id_end).fold(shape.largest_memory, u64::max) > SMALL_LIMIT,
+            large: shape.unbounded
+                || (0..3).map(id_end).fold(shape.largest_memory, u64::max) > SMALL_LIMIT,
             disjoint: shape.disjoint,
             streams: shape.largest_memory > self.cache_bytes / 2,
             short: if grouped.is_some() { [false; 3] } else { short_dimensions(shape) },
@@ -211,6 +205,10 @@ impl DeviceKernel for Kernel {
 
     fn preferred_group_multiple(&self) -> usize {
         self.lanes.min(self.max_group_size) as usize
+    }
+
+    fn default_local_size(&self, shape: &LaunchShape) -> [u64; 3] {
+        local_size::choose(shape.global_size, self.lanes, self.threads.limit, self.max_group_size)
     }
 
     fn prepare(&self, shape: &LaunchShape) -> Result<(), Fault> {

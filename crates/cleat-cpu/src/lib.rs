@@ -17,7 +17,9 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use cleat_runtime::device::{Allocation, Device, DeviceKernel, Executable, Fault, Properties};
+use cleat_runtime::device::{
+    Allocation, Device, DeviceKernel, Executable, Fault, Properties, Sharing,
+};
 
 use crate::kernel::Kernel;
 use crate::linux::Machine;
@@ -48,6 +50,16 @@ struct Cpu {
 impl Device for Cpu {
     fn properties(&self) -> &Properties {
         &self.properties
+    }
+
+    fn sharing(&self) -> Sharing {
+        Sharing::Everything
+    }
+
+    /// A machine has one such device, which its model stands for.
+    fn uuid(&self) -> Option<[u8; 16]> {
+        let Properties { vendor, name, .. } = &self.properties;
+        blake3::hash(format!("{vendor} {name}").as_bytes()).as_bytes().first_chunk().copied()
     }
 
     /// A part shares the one pool, and uses no more of its threads than it has units.

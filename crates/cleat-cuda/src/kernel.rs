@@ -185,6 +185,10 @@ impl DeviceKernel for Kernel {
         WARP as usize
     }
 
+    fn default_local_size(&self, shape: &LaunchShape) -> [u64; 3] {
+        grids::choose_group(shape, &self.source.gpu.limits)
+    }
+
     fn prepare(&self, shape: &LaunchShape) -> Result<(), Fault> {
         self.code(self.plan(shape).1).map(drop)
     }

@@ -9,6 +9,7 @@ use crate::device::{ImageFormat, Properties};
 use crate::discrete::{Discrete, Stream};
 use crate::object::{Destructors, Identity};
 use crate::platform::{LogicalDevice, Platform};
+use crate::shared::Registry;
 use crate::{Result, ensure, schedule};
 
 /// Receives the reason for each error.
@@ -22,6 +23,7 @@ pub struct Context {
     /// One for each discrete device.
     sites: Vec<Site>,
     pub(crate) compiler: Arc<Compiler>,
+    pub(crate) shared: Registry,
     listener: Option<Listener>,
     pub destructors: Destructors,
 }
@@ -77,9 +79,18 @@ impl Context {
         let sites: Vec<_> = devices.iter().filter_map(site).collect();
         let most = u64::BITS as usize - 1;
         ensure!(sites.len() <= most, CL_OUT_OF_RESOURCES, "a context holds at most {most} GPUs");
-        let (identity, destructors) = Default::default();
+        let (identity, shared, destructors) = Default::default();
         let compiler = platform.compiler.clone();
-        Ok(Arc::new(Self { identity, properties, devices, sites, compiler, listener, destructors }))
+        Ok(Arc::new(Self {
+            identity,
+            properties,
+            devices,
+            sites,
+            compiler,
+            shared,
+            listener,
+            destructors,
+        }))
     }
 
     /// At least one, without repeats.

@@ -26,6 +26,15 @@ pub trait Device: Send + Sync {
         None
     }
 
+    fn sharing(&self) -> Sharing {
+        Sharing::Nothing
+    }
+
+    /// The same in every process and every version of Cleat.
+    fn uuid(&self) -> Option<[u8; 16]> {
+        None
+    }
+
     /// A device that is confined to `units`, a non-empty part of `0..compute_units`.
     fn partition(&self, units: Range<u32>) -> Arc<dyn Device>;
 
@@ -47,6 +56,18 @@ pub trait Device: Send + Sync {
     /// # Safety
     /// `to` is writable for `len` bytes. It need not be aligned.
     unsafe fn fill(&self, to: *mut u8, len: usize, pattern: &[u8]);
+}
+
+/// What kernels can be given by its address. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sharing {
+    Nothing,
+    /// The device's own memory: buffers' device addresses, and Intel's device allocations.
+    Addresses,
+    /// Coarse-grained shared virtual memory, from [`Discrete::allocate_shared`].
+    Mapped,
+    /// All of the host's memory, at any time, with atomics.
+    Everything,
 }
 
 pub const MEMORY_ALIGNMENT: usize = 128;
@@ -72,6 +93,9 @@ pub trait DeviceKernel: std::any::Any + Send + Sync {
 
     /// `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`.
     fn preferred_group_multiple(&self) -> usize;
+
+    /// The size of a group in a launch of `shape`, which leaves it open.
+    fn default_local_size(&self, shape: &LaunchShape) -> [u64; 3];
 
     /// Gets ready for a launch, which makes machine code the first time. Every enqueue calls it, so
     /// that a launch that cannot work is refused there. After the first it must be very cheap.
@@ -100,7 +124,9 @@ pub struct LaunchShape {
     pub local_size: Option<[u64; 3]>,
     /// The size in bytes of the largest buffer or image among the arguments.
     pub largest_memory: u64,
-    /// Whether no two of those share a byte.
+    /// Whether the kernel may also follow pointers into memory of any size.
+    pub unbounded: bool,
+    /// Whether no two of the arguments share a byte, and no other pointer leads into one.
     pub disjoint: bool,
     /// Whether each of them starts at a multiple of [`MEMORY_ALIGNMENT`] on a discrete device.
     pub aligned: bool,
@@ -116,6 +142,7 @@ impl LaunchShape {
         global_size: [1; 3],
         local_size: None,
         largest_memory: 0,
+        unbounded: false,
         disjoint: true,
         aligned: true,
         local_memory: 0,

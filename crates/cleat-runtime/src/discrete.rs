@@ -16,6 +16,12 @@ pub trait Discrete: Send + Sync {
     /// As [`crate::device::Device::allocate`], with undefined contents that the host cannot address.
     fn allocate(&self, size: usize) -> Result<Box<dyn Allocation>, Fault>;
 
+    /// For a device with [`crate::device::Sharing::Mapped`]: memory of the host's and memory of its
+    /// own, in that order, which have one address. [`Stream::copy`] keeps them equal.
+    fn allocate_shared(&self, _size: usize) -> Result<[Box<dyn Allocation>; 2], Fault> {
+        Err(Fault::OutOfResources("the device has no shared virtual memory".into()))
+    }
+
     /// Lets the device copy from and to this memory directly, until the result is dropped.
     ///
     /// # Safety

@@ -55,6 +55,51 @@ impl Instance {
 struct Args {
     bytes: ArgBytes,
     states: Vec<ArgState>,
+    access: PointerAccess,
+}
+
+/// What `clSetKernelExecInfo` has said of the pointers that a kernel finds in memory.
+#[derive(Clone, Default)]
+pub(crate) struct PointerAccess {
+    lists: [Vec<usize>; 3],
+    indirections: [bool; 4],
+}
+
+#[derive(Clone, Copy)]
+pub enum PointerList {
+    Svm,
+    Unified,
+    Buffers,
+}
+
+/// A kind of memory, all of which a kernel may use.
+#[derive(Clone, Copy)]
+pub enum Indirection {
+    System,
+    Host,
+    Device,
+    Shared,
+}
+
+impl PointerAccess {
+    pub fn listed(&self) -> impl Iterator<Item = usize> {
+        self.lists.iter().flatten().copied().filter(|&address| address != 0)
+    }
+
+    pub fn is_indirect(&self) -> bool {
+        self.indirections.contains(&true)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.lists.iter().all(Vec::is_empty) && !self.is_indirect()
+    }
+}
+
+/// The memory that a launch names by its address.
+pub(crate) struct Pointers {
+    /// Each with its offset in the argument block.
+    pub arguments: Vec<(u32, usize)>,
+    pub access: PointerAccess,
 }
 
 impl Args {
@@ -73,6 +118,8 @@ enum ArgState {
     Local(u64),
     /// OpenCL forbids a kernel to keep its arguments alive.
     Memory(Weak<Memory>),
+    /// An address other than null.
+    Pointer(usize),
 }
 
 /// The value for an argument, in the form that its [`ArgKind`] calls for.
@@ -89,6 +136,7 @@ pub(crate) struct Bound {
     pub held: Held,
     /// The index of each of `held` among the arguments.
     pub positions: SmallVec<[u32; 6]>,
+    pub pointers: Option<Box<Pointers>>,
     pub local_memory: u64,
 }
 
@@ -98,6 +146,7 @@ impl Kernel {
         let args = Mutex::new(Args {
             bytes: ArgBytes::from_elem(0, info.args_size as usize),
             states: vec![ArgState::Unset; info.args.len()],
+            access: PointerAccess::default(),
         });
         Arc::new(Self {
             identity: Identity::default(),
@@ -206,10 +255,31 @@ impl Kernel {
                 (&word[..], ArgState::Plain)
             }
         };
-        let mut args = lock(&self.args);
+        self.store_arg(index, bytes, state);
+        Ok(())
+    }
+
+    fn store_arg(&self, index: u32, bytes: &[u8], state: ArgState) {
+        let (arg, mut args) = (&self.info().args[index as usize], lock(&self.args));
         args.bytes[arg.offset as usize..][..arg.size as usize].copy_from_slice(bytes);
         args.states[index as usize] = state;
+    }
+
+    /// `code` is the error for an argument that is not a pointer to global or constant memory.
+    pub fn set_pointer(&self, index: u32, address: usize, code: cl_int) -> Result {
+        let is_pointer = matches!(self.arg(index)?.kind, ArgKind::Global | ArgKind::Constant);
+        ensure!(is_pointer, code, "{} cannot take a pointer", self.describe_arg(index));
+        let state = if address == 0 { ArgState::Plain } else { ArgState::Pointer(address) };
+        self.store_arg(index, &address.to_ne_bytes(), state);
         Ok(())
+    }
+
+    pub fn set_pointer_list(&self, list: PointerList, addresses: Vec<usize>) {
+        lock(&self.args).access.lists[list as usize] = addresses;
+    }
+
+    pub fn set_indirection(&self, indirection: Indirection, is_on: bool) {
+        lock(&self.args).access.indirections[indirection as usize] = is_on;
     }
 
     fn address_for(&self, index: u32, kind: ArgKind, memory: &Memory) -> Result<usize> {
@@ -251,6 +321,7 @@ impl Kernel {
     pub(crate) fn bind(&self, instance: &Instance) -> Result<Bound> {
         // Declared first, so that on an error the lock is released before a buffer is.
         let (mut held, mut positions) = (Held::new(), SmallVec::new());
+        let mut arguments = Vec::new();
         let args = lock(&self.args);
         for (index, state) in (0..).zip(&args.states) {
             let refuse = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe_arg(index));
@@ -260,10 +331,15 @@ impl Kernel {
                     held.push(memory.upgrade().ok_or_else(|| refuse("has been released"))?);
                     positions.push(index);
                 }
+                ArgState::Pointer(address) => {
+                    arguments.push((self.info().args[index as usize].offset, *address));
+                }
                 ArgState::Plain | ArgState::Local(_) => {}
             }
         }
         let bytes = ArgBytes::from_slice(&args.bytes);
-        Ok(Bound { bytes, held, positions, local_memory: args.local_memory(instance) })
+        let pointers = (!arguments.is_empty() || !args.access.is_empty())
+            .then(|| Box::new(Pointers { arguments, access: args.access.clone() }));
+        Ok(Bound { bytes, held, positions, pointers, local_memory: args.local_memory(instance) })
     }
 }

@@ -19,6 +19,7 @@ pub mod program;
 pub mod queue;
 pub mod sampler;
 mod schedule;
+pub mod shared;
 pub mod system;
 
 pub use error::{Error, Result};

@@ -81,6 +81,10 @@ impl LogicalDevice {
         Arc::new(Self { identity: Identity::default(), backend, origin })
     }
 
+    pub fn uuid(&self) -> Option<[u8; 16]> {
+        self.backend.uuid()
+    }
+
     pub fn properties(&self) -> &Properties {
         self.backend.properties()
     }

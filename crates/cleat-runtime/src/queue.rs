@@ -92,7 +92,7 @@ impl Queue {
         let (identity, order, fault) = Default::default();
         let (properties, place) = (properties.into(), context.place_of(&device));
         let stream = device.backend.discrete().map(|discrete| discrete.stream());
-        Ok(Arc::new(Self {
+        let queue = Arc::new(Self {
             identity,
             context,
             device,
@@ -102,7 +102,9 @@ impl Queue {
             properties,
             order,
             fault,
-        }))
+        });
+        queue.context.shared.add_queue(&queue);
+        Ok(queue)
     }
 
     pub fn properties(&self) -> cl_command_queue_properties {
@@ -131,12 +133,16 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result {
+        self.wait();
+        self.take_fault()
+    }
+
+    pub(crate) fn wait(&self) {
         let tickets: SmallVec<[Ticket; 4]> = {
             let order = lock(&self.order);
             order.barrier.iter().chain(&order.loose).copied().collect()
         };
         schedule::wait(tickets);
-        self.take_fault()
     }
 
     pub(crate) fn record_fault(&self, error: &Error) {

@@ -61,6 +61,10 @@ impl DeviceKernel for Named {
         1
     }
 
+    fn default_local_size(&self, _: &LaunchShape) -> [u64; 3] {
+        [1; 3]
+    }
+
     fn prepare(&self, _: &LaunchShape) -> Result<(), Fault> {
         self.fail_if("refuses")
     }

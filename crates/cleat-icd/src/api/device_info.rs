@@ -48,6 +48,7 @@ pub fn clGetDeviceInfo(
         .or_else(|| language_extensions(properties.family.language(), name))
         .or_else(|| super::sub_group::device_info(properties, name))
         .or_else(|| super::il::device_info(properties, name))
+        .or_else(|| super::extensions::device_info(&device, name))
         .or_else(|| absent_features(name));
     result.ok_or_else(|| unknown_query(name))?.deliver(room, value, size_ret)
 }
@@ -196,14 +197,6 @@ pub fn has_read_write_images(device: &Properties) -> bool {
 
 fn language(device: &Properties, name: cl_device_info) -> Option<Answer> {
     let features = device.family.language().features;
-    let extensions = || {
-        [
-            platform::EXTENSIONS,
-            &cleat_spirv::support::OPENCL_EXTENSIONS,
-            device.family.language().extensions,
-        ]
-        .concat()
-    };
     let has = |feature| features.contains(&feature);
     let beyond_minimum = [
         ("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
@@ -216,11 +209,6 @@ fn language(device: &Properties, name: cl_device_info) -> Option<Answer> {
         |all, (_, capability)| all | capability,
     );
     Some(match name {
-        CL_DEVICE_EXTENSIONS => text(extensions().join(" ")),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => list(extensions().into_iter().map(|name| {
-            let major = if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
-            Versioned(name, version(major, 0))
-        })),
         // Only a device with all of OpenCL C 2.0 may name a later version here.
         CL_DEVICE_OPENCL_C_VERSION => text("OpenCL C 1.2 Cleat"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => answer(
@@ -299,9 +287,9 @@ fn absent_features(name: cl_device_info) -> Option<Answer> {
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS => answer(0u32),
-        CL_DEVICE_SVM_CAPABILITIES
-        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => answer(0u64),
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            answer(0u64)
+        }
         _ => return None,
     })
 }

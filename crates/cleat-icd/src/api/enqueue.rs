@@ -23,6 +23,45 @@ pub fn enqueue(
     Ok(())
 }
 
+fn work_range(
+    dimensions: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+) -> Result<WorkRange> {
+    ensure!(
+        (1..=3).contains(&dimensions),
+        CL_INVALID_WORK_DIMENSION,
+        "work_dim is {dimensions}, not 1, 2 or 3"
+    );
+    let read = |sizes: In<usize>, unused| {
+        let mut sizes = sizes.items(dimensions as usize)?;
+        Some([(); 3].map(|()| sizes.next().map_or(unused, |size| size as u64)))
+    };
+    Ok(WorkRange {
+        dimensions,
+        offset: read(offset, 0).unwrap_or_default(),
+        global: read(global, 1).unwrap_or_default(),
+        local: read(local, 1),
+    })
+}
+
+pub fn clGetKernelSuggestedLocalWorkSize(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    suggested: Out<usize>,
+) -> Result {
+    let (queue, kernel) = (queue.get()?, kernel.get()?);
+    let range = work_range(dimensions, offset, global, In::NULL)?;
+    let size = Submission::new(&queue, &[], false)?.suggest_local_size(&kernel, range)?;
+    suggested.require("suggested_local_work_size")?;
+    suggested.set_all(size[..dimensions as usize].iter().map(|&items| items as usize));
+    Ok(())
+}
+
 pub fn clEnqueueNDRangeKernel(
     queue: Handle<Queue>,
     kernel: Handle<Kernel>,
@@ -36,21 +75,7 @@ pub fn clEnqueueNDRangeKernel(
 ) -> Result {
     enqueue(queue, Events(count, wait_list, event), |submission| {
         let kernel = kernel.get()?;
-        ensure!(
-            (1..=3).contains(&dimensions),
-            CL_INVALID_WORK_DIMENSION,
-            "work_dim is {dimensions}, not 1, 2 or 3"
-        );
-        let read = |sizes: In<usize>, unused| {
-            let mut sizes = sizes.items(dimensions as usize)?;
-            Some([(); 3].map(|()| sizes.next().map_or(unused, |size| size as u64)))
-        };
-        let range = WorkRange {
-            dimensions,
-            offset: read(offset, 0).unwrap_or_default(),
-            global: read(global, 1).unwrap_or_default(),
-            local: read(local, 1),
-        };
+        let range = work_range(dimensions, offset, global, local)?;
         submission.launch(CL_COMMAND_NDRANGE_KERNEL, &kernel, range)
     })
 }

@@ -57,7 +57,9 @@ pub fn clCreateImageWithProperties(
     desc: In<cl_image_desc>,
     host_ptr: Out<c_void>,
 ) -> Result<Arc<Memory>> {
-    create(creation(context, Some(properties), flags, host_ptr)?, format, desc)
+    let creation = creation(context, Some(properties), flags, host_ptr)?;
+    ensure!(creation.properties.len() <= 1, CL_INVALID_PROPERTY, "properties are only for buffers");
+    create(creation, format, desc)
 }
 
 /// The calls of OpenCL 1.0, which have no descriptor to blame for a wrong pitch.

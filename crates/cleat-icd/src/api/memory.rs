@@ -1,5 +1,6 @@
 //! Creating buffers, and the calls that buffers and images share.
 
+use cleat_runtime::device::Sharing;
 use cleat_runtime::memory::{Creation, Flags};
 
 use super::prelude::*;
@@ -11,11 +12,17 @@ pub fn creation(
     host_ptr: Out<c_void>,
 ) -> Result<Creation> {
     let context = context.get()?;
-    let first = properties.and_then(|properties| properties.read());
-    if let Some(name @ 1..) = first {
-        return Err(error!(CL_INVALID_PROPERTY, "properties has the unknown name {name:#x}"));
+    let properties = properties.map(|list| list.terminated(2)).unwrap_or_default();
+    for &[name, value] in property_pairs(&properties, CL_INVALID_PROPERTY)? {
+        let is_known = name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT;
+        ensure!(is_known, CL_INVALID_PROPERTY, "properties has the unknown name {name:#x}");
+        ensure!(
+            value <= 1,
+            CL_INVALID_PROPERTY,
+            "the property {name:#x} is {value}, not a cl_bool"
+        );
+        context.check_sharing(Sharing::Addresses, super::svm::DEVICE_ADDRESSES)?;
     }
-    let properties = first.into_iter().collect();
     Ok(Creation { context, flags: Flags::new(flags)?, properties, host: host_ptr.host() })
 }
 
@@ -89,7 +96,8 @@ pub fn clGetMemObjectInfo(
         CL_MEM_CONTEXT => answer(Handle::of(&memory.context)),
         CL_MEM_ASSOCIATED_MEMOBJECT => answer(memory.parent().map_or(Handle::NULL, Handle::of)),
         CL_MEM_OFFSET => answer(memory.offset()),
-        CL_MEM_USES_SVM_POINTER => answer(false),
+        CL_MEM_USES_SVM_POINTER => answer(memory.uses_svm()),
+        CL_MEM_DEVICE_ADDRESS_EXT => list(memory.device_addresses()?),
         CL_MEM_PROPERTIES => answer(&memory.properties[..]),
         _ => return Err(unknown_query(name)),
     };

@@ -5,6 +5,7 @@ pub mod device;
 mod device_info;
 pub mod enqueue;
 pub mod event;
+mod extensions;
 pub mod il;
 pub mod image;
 pub mod kernel;
@@ -15,7 +16,9 @@ pub mod program;
 pub mod queue;
 pub mod sampler;
 pub mod sub_group;
+pub mod svm;
 pub mod transfer;
+mod usm;
 
 /// What the functions' signatures and bodies are written in.
 mod prelude {

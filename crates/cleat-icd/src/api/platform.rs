@@ -111,10 +111,7 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *
         Some(b"clIcdGetPlatformIDsKHR") => TABLE.clGetPlatformIDs.map(|entry| entry as *mut c_void),
         // ocl-icd looks this one up by name too, to check a platform before it trusts the table.
         Some(b"clGetPlatformInfo") => TABLE.clGetPlatformInfo.map(|entry| entry as *mut c_void),
-        Some(b"clCreateProgramWithILKHR") => {
-            TABLE.clCreateProgramWithIL.map(|entry| entry as *mut c_void)
-        }
-        _ => None,
+        name => name.and_then(super::extensions::function),
     };
     entry.unwrap_or_default()
 }

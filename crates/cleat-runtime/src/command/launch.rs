@@ -91,6 +91,10 @@ pub struct NativeKernel {
 }
 
 impl NativeKernel {
+    pub(super) fn without_arguments(function: Box<dyn FnMut(*mut u8) + Send>) -> Self {
+        Self { function, args: Vec::new() }
+    }
+
     pub(super) fn call(&mut self) {
         let args = if self.args.is_empty() { std::ptr::null_mut() } else { self.args.as_mut_ptr() };
         (self.function)(args.cast());
@@ -123,22 +127,49 @@ impl Submission<'_> {
         if range.is_empty() {
             return self.submit(command_type, Work::NONE);
         }
+        let has_pointers = bound.pointers.is_some();
+        let (mut needs, aligned) = self.follow_pointers(&mut bound)?;
+        let is_exposed = has_pointers || bound.held.iter().any(|memory| memory.is_exposed());
         let shape = LaunchShape {
             dimensions: range.dimensions,
             global_offset: range.offset,
             global_size: range.global,
             local_size,
             largest_memory: bound.held.iter().map(|memory| memory.size as u64).max().unwrap_or(0),
-            disjoint: Memory::are_disjoint(&bound.held),
-            aligned: true,
+            unbounded: has_pointers || self.queue.context.shared.has_had_large(),
+            disjoint: !is_exposed && Memory::are_disjoint(&bound.held),
+            aligned,
             local_memory: bound.local_memory,
         };
         code.prepare(&shape)?;
-        let needs = self.relocate(info, &mut bound)?;
+        needs.extend(self.relocate(info, &mut bound)?);
         let action = Action::Launch { kernel: code.clone(), shape, args: bound.bytes };
         let mut work = Work::holding(action, bound.held);
         work.needs = needs;
         self.submit(command_type, work)
+    }
+
+    /// The size of a group in a launch of `range` that leaves it to the device.
+    pub fn suggest_local_size(self, kernel: &Kernel, range: WorkRange) -> Result<[u64; 3]> {
+        self.queue.context.check_same(&kernel.program.context, "kernel")?;
+        let instance = kernel.on(&self.queue.device)?;
+        let local_memory = kernel.bind(instance)?.local_memory;
+        range.check_global()?;
+        let WorkRange { dimensions, offset: global_offset, global: global_size, .. } = range;
+        ensure!(
+            !range.is_empty(),
+            CL_INVALID_GLOBAL_WORK_SIZE,
+            "global_work_size is NULL or has a 0"
+        );
+        let shape = LaunchShape {
+            dimensions,
+            global_offset,
+            global_size,
+            local_memory,
+            ..LaunchShape::SINGLE
+        };
+        let required = instance.info().required_local_size.map(|size| size.map(u64::from));
+        Ok(required.unwrap_or_else(|| instance.code.default_local_size(&shape)))
     }
 
     /// Gives the arguments their addresses on the queue's device, and says what must be there.

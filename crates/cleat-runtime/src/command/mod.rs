@@ -3,6 +3,7 @@
 mod issue;
 mod job;
 mod launch;
+mod pointers;
 mod transfer;
 mod work;
 

@@ -66,7 +66,7 @@ impl Submission<'_> {
         self.transfer(ends, area, host, [CL_COMMAND_READ_IMAGE, CL_COMMAND_WRITE_IMAGE])
     }
 
-    fn transfer(
+    pub(super) fn transfer(
         self,
         ends: HostTransfer,
         area: Area,
@@ -169,7 +169,7 @@ impl Submission<'_> {
         self.check_context(dst, "the destination")
     }
 
-    fn copy(
+    pub(super) fn copy(
         self,
         command_type: cl_command_type,
         (src, from): (&Arc<Memory>, Area),
@@ -187,7 +187,7 @@ impl Submission<'_> {
         self.submit(command_type, work)
     }
 
-    fn fill(
+    pub(super) fn fill(
         self,
         command_type: cl_command_type,
         to: (&Arc<Memory>, Area),
@@ -259,18 +259,14 @@ impl Submission<'_> {
         self.map(CL_COMMAND_MAP_IMAGE, image, image.pixels(origin, region, "image")?, flags)
     }
 
-    fn map(
+    pub(super) fn map(
         self,
         command_type: cl_command_type,
         memory: &Arc<Memory>,
         area: Area,
         flags: cl_map_flags,
     ) -> Mapped {
-        ensure!(
-            flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION,
-            CL_INVALID_VALUE,
-            "map_flags {flags:#x} is not a valid combination"
-        );
+        check_map_flags(flags)?;
         let writes = flags & !CL_MAP_READ != 0;
         if flags & CL_MAP_READ != 0 {
             memory.flags.check_host_read()?;
@@ -295,6 +291,15 @@ impl Submission<'_> {
 
     pub fn unmap(self, memory: &Arc<Memory>, pointer: *mut u8) -> Enqueued {
         self.check_context(memory, "memobj")?;
+        self.end_mapping(CL_COMMAND_UNMAP_MEM_OBJECT, memory, pointer)
+    }
+
+    pub(super) fn end_mapping(
+        self,
+        command_type: cl_command_type,
+        memory: &Arc<Memory>,
+        pointer: *mut u8,
+    ) -> Enqueued {
         let (mut work, place) = (Work::on(&[memory]), self.queue.place);
         let written = memory.remove_mapping(pointer)?;
         if let Some(area) = written.filter(|_| self.queue.context.has_sites()) {
@@ -308,13 +313,11 @@ impl Submission<'_> {
                 self.claim(&mut work, (memory, area), place, Use::Read)?;
             }
         }
-        self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, work)
+        self.submit(command_type, work)
     }
 
-    pub fn migrate(self, objects: Vec<Arc<Memory>>, flags: cl_mem_migration_flags) -> Enqueued {
-        for memory in &objects {
-            self.check_context(memory, "an object in mem_objects")?;
-        }
+    /// Where a migration takes contents, and what becomes of them.
+    pub(super) fn migration(&self, flags: cl_mem_migration_flags) -> Result<(Place, Use)> {
         if flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0 {
             return Err(error!(CL_INVALID_VALUE, "flags {flags:#x} has unknown bits"));
         }
@@ -322,10 +325,27 @@ impl Submission<'_> {
         let place = if has(CL_MIGRATE_MEM_OBJECT_HOST) { Place::HOST } else { self.queue.place };
         let usage =
             if has(CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) { Use::Replace } else { Use::Read };
+        Ok((place, usage))
+    }
+
+    pub fn migrate(self, objects: Vec<Arc<Memory>>, flags: cl_mem_migration_flags) -> Enqueued {
+        for memory in &objects {
+            self.check_context(memory, "an object in mem_objects")?;
+        }
+        let (place, usage) = self.migration(flags)?;
         let mut work = Work::on(&objects.iter().collect::<Vec<_>>());
         for memory in &objects {
             self.claim(&mut work, (memory, memory.whole()), place, usage)?;
         }
         self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, work)
     }
+}
+
+pub(super) fn check_map_flags(flags: cl_map_flags) -> Result {
+    ensure!(
+        flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION,
+        CL_INVALID_VALUE,
+        "map_flags {flags:#x} is not a valid combination"
+    );
+    Ok(())
 }

@@ -118,16 +118,31 @@ impl Creation {
         Ok(memory)
     }
 
-    pub fn buffer(self, size: usize) -> Result<Arc<Memory>> {
+    fn check_buffer_size(&self, size: usize) -> Result {
         let most = self.context.max_allocation();
         ensure!(
             (1..=most).contains(&(size as u64)),
             CL_INVALID_BUFFER_SIZE,
             "size {size} is not between 1 and CL_DEVICE_MAX_MEM_ALLOC_SIZE, {most}"
         );
+        Ok(())
+    }
+
+    pub fn buffer(self, size: usize) -> Result<Arc<Memory>> {
+        self.check_buffer_size(size)?;
         self.flags.check_host_ptr(self.host.is_some())?;
         let place = self.storage(size)?;
         self.finish([size; 2], place, None)
+    }
+
+    /// A buffer whose copy in a device's `place` has the same address as the host's.
+    pub(crate) fn shared_buffer(self, size: usize, place: Place) -> Result<Arc<Memory>> {
+        self.check_buffer_size(size)?;
+        let [on_host, on_device] = self.context.site(place).device().allocate_shared(size)?;
+        let storage = (Address::of(&*on_host), Storage::Own { _allocation: on_host });
+        let memory = self.finish([size; 2], storage, None)?;
+        memory.adopt_copy(place, on_device)?;
+        Ok(memory)
     }
 }
 

@@ -101,6 +101,12 @@ impl Memory {
         Ok(residence.copies.get_or_make(place, allocate)?.plus(self.offset_in_root(address)))
     }
 
+    /// Gives a new object its copy in `place`.
+    pub(super) fn adopt_copy(&self, place: Place, copy: Box<dyn Allocation>) -> Result {
+        let residence = self.residence.as_ref().expect("the context has a discrete device");
+        residence.copies.get_or_make(place, || Ok(copy)).map(drop)
+    }
+
     pub(crate) fn has_copy_in(&self, place: Place) -> bool {
         self.root().residence.as_ref().is_some_and(|own| own.copies.find(place).is_some())
     }
