@@ -41,7 +41,7 @@ fn main() {
         .debug(false)
         .define("UNUSED_TARGETS", unused.as_str())
         .files(
-            ["clang", "constraints", "lld", "llvm", "spaces", "unused"]
+            ["clang", "constraints", "lld", "llvm", "mca", "spaces", "unused"]
                 .map(|name| format!("shim/{name}.cpp")),
         )
         .compile("shim");

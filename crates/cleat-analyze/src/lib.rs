@@ -4,7 +4,10 @@
 //! crashes or runs away costs only a log. [`perform`] is the half that runs in the worker.
 
 mod options;
+pub mod prebuild;
 pub mod project;
+mod ptxas;
+pub mod render;
 pub mod report;
 mod target;
 mod worker;
@@ -23,12 +26,12 @@ pub use self::worker::perform;
 pub fn build(
     compiler: &Compiler,
     source: &[u8],
-    _target: &Target,
+    target: &Target,
     options: &str,
 ) -> Result<Built, Failure> {
     // The driver drops them from the strings that it is given.
     let source: Vec<u8> = source.iter().copied().filter(|&byte| byte != 0).collect();
-    compiler.build(cleat_abi::features::Family::Cpu, &source, options)
+    compiler.build(target.family(), &source, options)
 }
 
 /// Builds `source`, and analyzes its kernels.
@@ -41,13 +44,8 @@ pub fn analyze(
     let Built { binary, log } = build(compiler, source, target, &options.build)?;
     let kernels = choose_kernels(&binary, options.kernel.as_deref())?.into_iter();
     let kernels = kernels.map(|kernel| analyze_kernel(compiler, &binary, kernel, target, options));
-    let family = match target.architecture() {
-        Architecture::X86 | Architecture::Arm => "cpu",
-        Architecture::Nvidia => "nvidia",
-        Architecture::Amd => "amd",
-    };
     let kernels = kernels.collect::<Result<_, _>>()?;
-    Ok(TargetReport { target: target.to_string(), family: family.into(), log, kernels })
+    Ok(TargetReport { kernels, ..TargetReport::new(target, &log) })
 }
 
 /// Analyzes one kernel of a program that [`build`] made for the same target.
@@ -58,13 +56,20 @@ pub fn analyze_kernel(
     target: &Target,
     options: &Options,
 ) -> Result<KernelReport, Failure> {
-    let json = compiler.inspect(Inspection {
+    let inspection = Inspection {
         program: program.clone(),
-        kernels: vec![(kernel.name.clone(), options.variant(kernel))],
+        kernels: vec![(kernel.name.clone(), options.variant(kernel, target))],
         settings: target.settings(),
         view: View::Analysis(options.scenario(kernel)?),
-    })?;
-    serde_json::from_slice(&json).map_err(|error| Failure::new(FailureKind::Compiler, error))
+    };
+    let json = compiler.inspect(inspection.clone())?;
+    let mut report = serde_json::from_slice(&json)
+        .map_err(|error| Failure::new(FailureKind::Compiler, error))?;
+    if target.architecture() == Architecture::Nvidia {
+        let ptx = || compiler.inspect(Inspection { view: View::Assembly, ..inspection });
+        ptxas::describe(&mut report, target, options.local_size_of(kernel), ptx)?;
+    }
+    Ok(report)
 }
 
 /// The kernel `name`, or all.

@@ -5,6 +5,8 @@ use cleat_abi::inspection::Scenario;
 use cleat_abi::kernel::{ArgInfo, ArgKind, KernelInfo};
 use cleat_abi::protocol::{Failure, FailureKind};
 
+use crate::Target;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// As for `clBuildProgram`.
@@ -19,9 +21,14 @@ pub struct Options {
 
 impl Options {
     /// What the driver compiles for a first launch on buffers that do not overlap.
-    pub(crate) fn variant(&self, kernel: &KernelInfo) -> Variant {
+    pub fn variant(&self, kernel: &KernelInfo, target: &Target) -> Variant {
         let local_size = self.local_size_of(kernel).filter(|_| kernel.uses_groups);
-        Variant { local_size, disjoint: true, ..Variant::default() }
+        Variant {
+            local_size,
+            disjoint: true,
+            aligned: !target.architecture().is_cpu(),
+            ..Variant::default()
+        }
     }
 
     pub(crate) fn scenario(&self, kernel: &KernelInfo) -> Result<Scenario, Failure> {
@@ -32,7 +39,7 @@ impl Options {
         })
     }
 
-    fn local_size_of(&self, kernel: &KernelInfo) -> Option<[u32; 3]> {
+    pub(crate) fn local_size_of(&self, kernel: &KernelInfo) -> Option<[u32; 3]> {
         kernel.required_local_size.or(self.local_size)
     }
 }

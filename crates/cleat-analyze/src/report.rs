@@ -13,6 +13,20 @@ pub struct Report {
     pub options: String,
     pub source: String,
     pub targets: Vec<TargetReport>,
+    /// What differs from the baseline, if one was given.
+    pub changes: Option<Vec<Change>>,
+}
+
+/// A kernel that only one report has is one change, of `instructions`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub target: String,
+    pub kernel: String,
+    /// A field of [`KernelReport`], such as `spills.loads`; `remarks.KIND` for a count of those
+    /// with advice; or `cycles_per_iteration` for the [hottest loop](KernelReport::hottest_loop).
+    pub figure: String,
+    pub before: Option<f64>,
+    pub after: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,7 +66,7 @@ pub struct KernelReport {
     pub limit: Option<Limit>,
     /// Those that run, outermost first.
     pub loops: Vec<Loop>,
-    /// Those that have instructions, in order.
+    /// Those that have instructions, in order. Line 0 has those that the compiler added.
     pub lines: Vec<Line>,
     pub remarks: Vec<Remark>,
     /// What the figures assume, and why some are missing.
@@ -167,6 +181,13 @@ pub struct Instruction {
     pub share: Option<f64>,
     /// The registers that hold a value after it.
     pub live: Option<Registers>,
+}
+
+impl TargetReport {
+    pub fn new(target: &crate::Target, log: &str) -> Self {
+        let family = target.family().name().into();
+        Self { target: target.to_string(), family, log: log.into(), kernels: Vec::new() }
+    }
 }
 
 impl KernelReport {

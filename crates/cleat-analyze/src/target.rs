@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use cleat_abi::code::{Processor, Settings};
+use cleat_abi::features::Family;
 
 const NATIVE: &str = "native";
 
@@ -32,14 +33,27 @@ impl Architecture {
         matches!(self, Self::X86 | Self::Arm)
     }
 
+    /// The names of its targets.
+    pub fn processors(self) -> Vec<String> {
+        let mut names = cleat_llvm::mca::processor_names(self.triple());
+        names.retain(|name| name.parse().is_ok_and(|it: Target| it.architecture == self));
+        names
+    }
+
     fn has(self, name: &str) -> bool {
         cleat_llvm::processor_features(self.triple(), name).is_some_and(|features| match self {
             Self::X86 => features.iter().any(|feature| feature == "64bit"),
             Self::Arm => true,
-            Self::Nvidia => name.starts_with("sm_"),
-            Self::Amd => name.starts_with("gfx"),
+            // Older GPUs lack generic addresses, atomics in scopes, or today's code objects.
+            Self::Nvidia => generation(name).is_some_and(|number| number >= 50),
+            Self::Amd => name.starts_with("gfx") && !name.starts_with("gfx6"),
         })
     }
+}
+
+/// The 90 of `sm_90a`.
+pub(crate) fn generation(name: &str) -> Option<u32> {
+    name.strip_prefix("sm_")?.trim_end_matches(char::is_alphabetic).parse().ok()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,6 +96,10 @@ impl fmt::Display for Target {
 impl Target {
     pub fn architecture(&self) -> Architecture {
         self.architecture
+    }
+
+    pub fn family(&self) -> Family {
+        Family::of_processor(&self.name)
     }
 
     pub fn is_native(&self) -> bool {

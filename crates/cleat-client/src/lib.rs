@@ -6,6 +6,7 @@
 mod cache;
 mod config;
 mod crash;
+mod dump;
 mod linux;
 mod pool;
 mod worker;
@@ -28,6 +29,8 @@ use serde::Serialize;
 use crate::cache::{Cache, Key};
 pub use crate::cache::{CacheUsage, cache_usage, clear_cache};
 pub use crate::config::Config;
+use crate::dump::Dump;
+pub use crate::dump::Specialization;
 use crate::pool::Pool;
 use crate::worker::Fault;
 
@@ -35,6 +38,7 @@ pub struct Compiler {
     config: Config,
     cache: Cache,
     pool: Pool,
+    dump: Option<Dump>,
     is_cancelled: Option<IsCancelled>,
 }
 
@@ -44,7 +48,13 @@ type IsCancelled = Arc<dyn Fn() -> bool + Send + Sync>;
 impl Compiler {
     pub fn new(config: Config) -> Self {
         let cache = Cache::new(config.cache_folder.clone(), config.cache_bytes);
-        Self { config, cache, pool: Pool::default(), is_cancelled: None }
+        Self {
+            config,
+            cache,
+            pool: Pool::default(),
+            dump: Dump::from_environment(),
+            is_cancelled: None,
+        }
     }
 
     /// While a worker is busy, `is_cancelled` is asked every few milliseconds. If it says so, the
@@ -55,7 +65,9 @@ impl Compiler {
 
     /// `clBuildProgram` on source: gives an executable.
     pub fn build(&self, family: Family, source: &[u8], options: &str) -> Result<Built, Failure> {
-        self.program(Job::Build(checked_source(family, source, options, &[])?))
+        let built = self.program(Job::Build(checked_source(family, source, options, &[])?))?;
+        self.dump.iter().for_each(|dump| dump.remember(&built.binary, source, options));
+        Ok(built)
     }
 
     /// `clBuildProgram` on a binary of any kind: gives an executable.
@@ -103,10 +115,21 @@ impl Compiler {
             variant: variant.clone(),
             settings: settings.clone(),
         };
-        match self.obtain(self.key(&("code", program.digest(), kernel, variant, settings)), job)? {
-            Product::Code(code) => Ok(code),
-            _ => Err(wrong_answer()),
+        let key = self.key(&("code", program.digest(), kernel, variant, settings));
+        // Stored code is not specialized for a hot kernel, so it is then the second choice.
+        let code = match program.machine_code(kernel, variant, settings) {
+            Some(stored) if variant.constants.is_empty() => return Ok(stored),
+            stored => match (self.obtain(key, job), stored) {
+                (Ok(Product::Code(code)), _) => code,
+                (_, Some(stored)) => return Ok(stored),
+                (answer, None) => return Err(answer.err().unwrap_or_else(wrong_answer)),
+            },
+        };
+        if let Some(dump) = &self.dump {
+            let made = Specialization { variant: variant.clone(), settings: settings.clone() };
+            dump.write(self, program, kernel, &made)?;
         }
+        Ok(code)
     }
 
     /// A listing or an analysis of what [`Self::generate`] makes.
@@ -165,6 +188,7 @@ fn announce(job: &Job) {
     if *IS_WANTED {
         let line = match job {
             Job::Generate { kernel, .. } => format!("cleat: compiling kernel {}\n", kernel.name),
+            Job::Inspect(_) => "cleat: making a listing\n".into(),
             _ => "cleat: building a program\n".into(),
         };
         // In one piece, since the ranks of a job share a terminal.

@@ -17,6 +17,8 @@ use cleat_abi::protocol::{Built, Failure, FailureKind, Job, Product, Response, R
 use cleat_llvm::Context;
 use cleat_options::LinkOptions;
 
+pub use self::program::extract;
+
 /// Module flags that carry a program's options to the back end.
 pub mod flag {
     /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations`, in every part of the program.

@@ -140,6 +140,7 @@ impl Runner {
             .env_remove("CLEAT_WIDTH")
             .env_remove("CLEAT_CPU")
             .env("CLEAT_SPECIALIZE", "never")
+            .env("CLEAT_DUMP_LISTINGS", "0")
             .envs([("CLEAT_STRICT", "1"), ("CLEAT_LOG", "warn"), ("CLEAT_CACHE_MEGABYTES", "0")])
             .envs([("CLEAT_DUMP", inside("dump")), ("POCL_CACHE_DIR", inside("pocl"))])
             .envs(setup.variables())

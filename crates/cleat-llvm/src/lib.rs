@@ -3,6 +3,7 @@
 pub mod clang;
 mod ir;
 pub mod lld;
+pub mod mca;
 mod shim;
 
 pub use ir::*;

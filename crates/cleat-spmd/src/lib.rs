@@ -55,7 +55,7 @@ struct Remarks(BTreeSet<Remark>);
 
 impl Remarks {
     fn add(&mut self, instruction: Value, text: &str) {
-        self.0.insert(Remark { line: instruction.line(), text: text.to_owned() });
+        self.0.insert(Remark { line: instruction.outer_line(), text: text.to_owned() });
     }
 }
 

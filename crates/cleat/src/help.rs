@@ -13,6 +13,12 @@ use clap_mangen::roff::{Roff, roman};
 const EXAMPLES: &[&str] = &[
     "cleat run -- clinfo -l",
     "cleat run --as-gpu -- darktable",
+    "cleat build blur.cl -D RADIUS=3 --target x86-64-v3 -o blur.bin",
+    "cleat build blur.cl --target gfx1030 --emit asm",
+    "cleat analyze blur.cl --arg width=1920 --local-size 16,16",
+    "cleat analyze blur.cl --target native --target sm_90 -o blur.html",
+    "cleat analyze blur.cl --baseline before.json --watch",
+    "cleat targets",
     "cleat info",
     "cleat install",
     "cleat install --environment ~/.venvs/science",

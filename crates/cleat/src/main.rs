@@ -1,11 +1,14 @@
 //! Cleat's command line. The driver runs this executable too, as its compiler.
 
+mod analyze;
+mod build;
 mod cache;
 mod driver;
 mod help;
 mod info;
 mod install;
 mod linux;
+mod offline;
 mod progress;
 mod run;
 mod test;
@@ -39,6 +42,12 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Build a program for any target, with the verdict and log of clBuildProgram
+    Build(build::Arguments),
+    /// Show what kernels become, what each line costs, and what would make them faster
+    Analyze(analyze::Arguments),
+    /// List the targets of `build` and `analyze`
+    Targets,
     /// Run kernel tests that are written in Piglit's format
     Test {
         /// Sources with their tests in a comment, or .program_test files
@@ -86,7 +95,7 @@ enum Command {
 fn main() -> ExitCode {
     let version: &str = format!("{} ({BUILD_ID})", env!("CARGO_PKG_VERSION")).leak();
     let definition = || help::with_examples(Arguments::command().version(version));
-    let matches = definition().get_matches();
+    let matches = definition().try_get_matches().unwrap_or_else(|error| offline::refuse(&error));
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // A worker whose driver has gone finds out by reading.
     if !matches!(arguments.command, Command::Worker) {
@@ -94,6 +103,9 @@ fn main() -> ExitCode {
     }
     let outcome = match arguments.command {
         Command::Run { options, program, arguments } => run::run(&program, &arguments, &options),
+        Command::Build(arguments) => offline::conclude(build::run(&arguments)),
+        Command::Analyze(arguments) => offline::conclude(analyze::run(&arguments)),
+        Command::Targets => Ok(offline::list_targets()),
         Command::Test { files, options } => test::all(&files, &options),
         Command::TestOne { file, options } => test::one(&file, &options),
         Command::Lsp { .. } => Ok(cleat_lsp::serve(Config::from_environment(BUILD_ID))),

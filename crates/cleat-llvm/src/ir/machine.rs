@@ -11,7 +11,7 @@ use llvm_sys::transforms::pass_builder::*;
 use super::module::take_buffer;
 use super::{Function, Module, c_string, take_message};
 
-pub struct Machine(LLVMTargetMachineRef);
+pub struct Machine(pub(super) LLVMTargetMachineRef);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Output {

@@ -19,6 +19,7 @@ mod function;
 mod gpu;
 mod inspect;
 mod instruction;
+mod listing;
 mod machine;
 mod module;
 mod types;
