@@ -14,6 +14,7 @@ mod editor;
 mod examples;
 mod fuzz;
 mod lint;
+mod offline;
 mod packages;
 mod piglit;
 mod python;
@@ -54,6 +55,12 @@ enum Task {
     /// Time the language server, from an edit to diagnostics and to cycle counts
     BenchEditor {
         /// For bench/editor.py, such as --edits N or --suite DIR
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
+    /// Compare the analyzer's estimates of cycles with measured ones
+    BenchModel {
+        /// For bench/model.py: kernels' names, or --suite DIR
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
@@ -114,6 +121,7 @@ fn main() -> Result<()> {
         Task::Lint => lint::run(sh),
         Task::Bench { no_peers, options } => bench::run(sh, !no_peers, &options),
         Task::BenchEditor { options } => editor::bench(sh, &options),
+        Task::BenchModel { options } => offline::bench(sh, &options),
         Task::Dist { packages } => dist::run(sh, &packages),
         Task::Accept { checks, options } => accept::run(sh, &checks, &options),
         Task::Scaling => bench::scaling(sh),

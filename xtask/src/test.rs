@@ -5,8 +5,8 @@ use xshell::{Shell, cmd};
 
 use crate::driver::{Driver, cargo};
 use crate::{
-    accept, builtins, cases, commands, conda, demo, editor, examples, fuzz, packages, piglit,
-    tester,
+    accept, builtins, cases, commands, conda, demo, editor, examples, fuzz, offline, packages,
+    piglit, tester,
 };
 
 /// Of Piglit's tests that run kernels, one in this many.
@@ -30,6 +30,8 @@ pub enum Part {
     Tester,
     /// `cleat info`, `install`, `cache` and the like
     Commands,
+    /// `cleat build`, `cleat analyze` and `CLEAT_DUMP`, for every kind of target
+    Offline,
     /// The program that `cargo xtask demo` runs
     Demo,
     /// The examples in Rust and Python
@@ -70,6 +72,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         Part::Stress => run_suite(sh, &driver, "tests/stress/run"),
         Part::Tester => tester::run(sh, &driver),
         Part::Commands => commands::run(sh, &driver),
+        Part::Offline => offline::test(sh, &driver),
         Part::Demo => demo::run(sh),
         Part::Examples => examples::run(sh, &driver),
         Part::Neovim => editor::test(sh, &driver),

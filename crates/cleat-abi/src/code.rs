@@ -35,6 +35,7 @@ impl Processor {
 
 /// What the code may assume about the launches that use it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Variant {
     /// The size of every group. `None` serves any.
     pub local_size: Option<[u32; 3]>,
@@ -68,6 +69,7 @@ impl Variant {
 pub const SMALL_LIMIT: u64 = (1 << 31) - (1 << 24);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Code {
     /// An ELF shared object with no imports. Its one export, named after the kernel with
     /// [`ENTRY_PREFIX`] in front, is a [`crate::launch::Entry`]. For GPUs, see [`crate::gpu`].

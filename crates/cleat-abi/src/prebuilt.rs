@@ -94,6 +94,7 @@ fn is_plain(settings: &Settings) -> bool {
 fn serves(made: &Variant, wanted: &Variant) -> bool {
     let mut weakened = wanted.clone();
     weakened.local_size = made.local_size.and(wanted.local_size);
+    weakened.aligned &= made.aligned;
     weakened.large |= made.large;
     weakened.disjoint &= made.disjoint;
     weakened.constants.retain(|constant| made.constants.contains(constant));

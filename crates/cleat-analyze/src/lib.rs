@@ -29,9 +29,13 @@ pub fn build(
     target: &Target,
     options: &str,
 ) -> Result<Built, Failure> {
-    // The driver drops them from the strings that it is given.
-    let source: Vec<u8> = source.iter().copied().filter(|&byte| byte != 0).collect();
-    compiler.build(target.family(), &source, options)
+    compiler.build(target.family(), text_of(source).as_deref().unwrap_or(source), options)
+}
+
+/// OpenCL C as the driver takes it, which is without NULs. SPIR-V and binaries are no text.
+pub fn text_of(input: &[u8]) -> Option<Vec<u8>> {
+    let is_text = !cleat_spirv::has_magic_number(input) && Binary::from_bytes(input).is_err();
+    is_text.then(|| input.iter().copied().filter(|&byte| byte != 0).collect())
 }
 
 /// Builds `source`, and analyzes its kernels.

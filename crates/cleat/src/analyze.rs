@@ -6,7 +6,6 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use cleat_abi::binary::Binary;
 use cleat_analyze::report::{Report, TargetReport};
 use cleat_analyze::{Options, Target, analyze_kernel, choose_kernels, render};
 use cleat_client::{Built, Compiler};
@@ -130,13 +129,13 @@ impl Arguments {
         baseline: Option<&Report>,
     ) -> Result<()> {
         let Subject { source, options, programs } = subject;
-        let is_source = Binary::from_bytes(&source[..]).is_err();
-        let source = String::from_utf8_lossy(if is_source { source } else { b"" });
+        let source = cleat_analyze::text_of(source).unwrap_or_default();
+        let source = String::from_utf8_lossy(&source);
         let mut report = Report {
             version: env!("CARGO_PKG_VERSION").into(),
             file: self.input.file.display().to_string(),
             options: options.build.clone(),
-            source: source.trim_start_matches('\u{feff}').replace('\0', ""),
+            source: source.trim_start_matches('\u{feff}').into(),
             targets: self.analyze(compiler, programs, options)?,
             changes: None,
         };

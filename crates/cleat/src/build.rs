@@ -43,6 +43,8 @@ enum Emit {
     Asm,
     /// A shared object, a linked AMD code object, or PTX
     Object,
+    /// A SPIR-V module, for clCreateProgramWithIL
+    Spirv,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -61,10 +63,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Ok(made)
     });
     let made = made.transpose()?;
-    let is_unreadable = *emit == Emit::Object && output.is_none() && io::stdout().is_terminal();
-    ensure!(!is_unreadable, "an object is not for a terminal: name a file with -o");
+    let is_shown = output.is_none() && io::stdout().is_terminal();
+    let is_unreadable = matches!(emit, Emit::Object | Emit::Spirv);
+    ensure!(!(is_shown && is_unreadable), "this is not for a terminal: name a file with -o");
 
-    let Built { binary, log } = offline::build(&compiler, &input.read()?, target, &options.build)?;
+    let source = input.read()?;
+    let Built { binary, log } = offline::build(&compiler, &source, target, &options.build)?;
     eprint!("{log}");
     let kernels = choose_kernels(&binary, options.kernel.as_deref())?;
     input.check(&kernels)?;
@@ -73,6 +77,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Emit::Binary => {
             let binary = with_code(&compiler, &binary, &kernels, target, &options)?;
             return offline::write(output.as_deref(), binary.as_bytes(), input);
+        }
+        Emit::Spirv => {
+            let text = cleat_analyze::text_of(&source).context("--emit spirv needs OpenCL C")?;
+            let module = compiler.spirv(target.family(), &text, &options.build)?;
+            return offline::write(output.as_deref(), &module, input);
         }
         Emit::Ir => View::Ir,
         Emit::Asm => View::Assembly,

@@ -21,7 +21,7 @@ const MAX_GROUP: u64 = 4096;
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// OpenCL C source, or a program binary
+    /// OpenCL C source, SPIR-V, or a program binary
     pub file: PathBuf,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=TEXT]")]

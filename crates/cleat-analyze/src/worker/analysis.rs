@@ -32,7 +32,6 @@ struct Emitted {
 }
 
 fn emit(module: &Module<'_>, processor: Processor<'_>, job: Job<'_>) -> Result<Emitted, String> {
-    module.context().keep_names();
     let blocks = module.defined_functions().into_iter().flat_map(Function::blocks);
     blocks.enumerate().for_each(|(number, block)| block.value().set_name(&format!("b{number}_")));
     let machine = processor.machine();
@@ -79,7 +78,6 @@ pub fn analyze(job: Job<'_>, scenario: &Scenario) -> Result<KernelReport, String
         _ => report.code_bytes = emitted.subtarget.assemble(&emitted.assembly).and_then(code_bytes),
     }
 
-    context.keep_names();
     let module = context.read_bitcode(&emitted.bitcode)?;
     let name = if on.is_cpu() {
         format!("{ENTRY_PREFIX}{}", kernel.name)

@@ -50,7 +50,7 @@ fn inspect(
     }
     let (&last, others) = jobs.split_last().ok_or("the program has no kernel")?;
     if let View::Analysis(scenario) = view {
-        let report = analysis::analyze(last, scenario)?;
+        let report = cleat_llvm::keeping_names(|| analysis::analyze(last, scenario))?;
         return Ok(serde_json::to_vec(&report).expect("a report is plain data"));
     }
 

@@ -1,17 +1,25 @@
 //! What ties a listing to its IR and its source.
 
+use std::cell::Cell;
+
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::{LLVMDILocationGetInlinedAt, LLVMDILocationGetScope, LLVMDIScopeGetFile};
 use llvm_sys::target_machine::*;
 
-use super::{Context, Location, Machine, Type, Value, take_message};
+use super::{Location, Machine, Type, Value, take_message};
 use crate::mca::Subtarget;
 
-impl Context {
-    /// From now on, blocks and values keep the names that they are given.
-    pub fn keep_names(&self) {
-        ffi!(LLVMContextSetDiscardValueNames(self.raw, 0));
-    }
+thread_local! {
+    pub(super) static KEEPS_NAMES: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Contexts that `work` makes keep the names of blocks and values. That cannot be turned on later,
+/// since only a function that was made so has a table of them.
+pub fn keeping_names<T>(work: impl FnOnce() -> T) -> T {
+    let before = KEEPS_NAMES.replace(true);
+    let result = work();
+    KEEPS_NAMES.set(before);
+    result
 }
 
 impl Machine {

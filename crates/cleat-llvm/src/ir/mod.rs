@@ -31,6 +31,7 @@ pub use builder::Builder;
 pub use function::{Block, Function, Place};
 pub use inspect::Position;
 pub use instruction::Location;
+pub use listing::keeping_names;
 pub use llvm_sys::{
     LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode,
 };

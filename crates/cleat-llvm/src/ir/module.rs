@@ -10,6 +10,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::target::*;
 
+use super::listing::KEEPS_NAMES;
 use super::{Function, Type, Value, c_string, list, take_message};
 
 pub struct Context {
@@ -31,7 +32,7 @@ impl Default for Context {
         let context = Context { raw: ffi!(LLVMContextCreate()), errors: Box::default() };
         let errors = ptr::from_ref(&*context.errors).cast_mut().cast();
         ffi!(LLVMContextSetDiagnosticHandler(context.raw, Some(keep_error), errors));
-        ffi!(LLVMContextSetDiscardValueNames(context.raw, 1));
+        ffi!(LLVMContextSetDiscardValueNames(context.raw, (!KEEPS_NAMES.get()).into()));
         context
     }
 }
@@ -78,7 +79,7 @@ impl Context {
             &mut raw,
             &mut message
         ));
-        ffi!(LLVMContextSetDiscardValueNames(self.raw, 1));
+        ffi!(LLVMContextSetDiscardValueNames(self.raw, (!KEEPS_NAMES.get()).into()));
         ffi!(LLVMDisposeMemoryBuffer(buffer));
         if failed != 0 { Err(take_message(message)) } else { Ok(Module { raw, context: self }) }
     }

@@ -1,0 +1,36 @@
+//! Tests `cleat build`, `cleat analyze` and `CLEAT_DUMP`, and measures the analyzer's model.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::driver::Driver;
+use crate::{packages, python};
+
+/// A browser for the report, and what runs AArch64's code on any machine.
+const PACKAGES: &[&str] = &["chromium", "qemu-user", CROSS[0], CROSS[1]];
+
+const CROSS: [&str; 2] = if cfg!(target_arch = "aarch64") {
+    ["gcc", "libc6-dev"]
+} else {
+    ["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"]
+};
+
+const PYTHON: &[&str] =
+    &[python::PYOPENCL, "numpy", "pytest", "blake3", "nvidia-cuda-nvcc-cu12==12.9.86"];
+
+pub fn test(sh: &Shell, driver: &Driver) -> Result<()> {
+    packages::install_for_build(sh, &[PACKAGES])?;
+    let python = python::environment(sh, "offline", PYTHON)?;
+    let tests = crate::root().join("tests/offline");
+    let command = cmd!(sh, "{python} -B -m pytest -q -p no:cacheprovider {tests}");
+    let cleat = driver.library.with_file_name("cleat");
+    Ok(driver.serve_strictly(command).env("CLEAT_COMPILER", cleat).run()?)
+}
+
+pub fn bench(sh: &Shell, options: &[String]) -> Result<()> {
+    let driver = Driver::build(sh, &[packages::OPENCL, packages::PYTHON])?;
+    let python = python::environment(sh, "venv", &[python::PYOPENCL, "numpy"])?;
+    let (script, cleat) =
+        (crate::root().join("bench/model.py"), driver.library.with_file_name("cleat"));
+    Ok(driver.serve(cmd!(sh, "{python} -B {script} {cleat} {options...}")).quiet().run()?)
+}
