@@ -67,7 +67,7 @@ pub fn run(sh: &Shell, clients: &[Client], options: &[String]) -> Result<()> {
 }
 
 /// PyOpenCL's tests are only in its source release.
-fn pyopencl_source(sh: &Shell, python: &Path) -> Result<PathBuf> {
+pub fn pyopencl_source(sh: &Shell, python: &Path) -> Result<PathBuf> {
     let (peers, requirement) = (crate::peers_folder()?, python::PYOPENCL);
     let name = requirement.replace("==", "-");
     if !peers.join(&name).is_dir() {

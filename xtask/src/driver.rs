@@ -35,6 +35,8 @@ impl Driver {
             .env_remove("OCL_ICD_FILENAMES")
             // Some loaders need the slash.
             .env("OCL_ICD_VENDORS", self.scratch.path().join("vendors/"))
+            // The GPU has tests of its own, and would otherwise be the default.
+            .env("CLEAT_DEVICES", "cpu")
             .env("CLEAT_CACHE_DIR", self.scratch.path().join("cache"))
     }
 

@@ -13,6 +13,7 @@ mod driver;
 mod editor;
 mod examples;
 mod fuzz;
+mod gpu;
 mod lint;
 mod offline;
 mod packages;
@@ -77,6 +78,8 @@ enum Task {
         #[arg(last = true)]
         options: Vec<String>,
     },
+    /// Pack the tests and benchmarks for a machine with an NVIDIA GPU and no Rust
+    GpuBundle,
     /// Measure how time and memory grow at ten times the size
     Scaling,
     /// Compare random kernels at several widths with their unoptimized builds
@@ -124,6 +127,7 @@ fn main() -> Result<()> {
         Task::BenchModel { options } => offline::bench(sh, &options),
         Task::Dist { packages } => dist::run(sh, &packages),
         Task::Accept { checks, options } => accept::run(sh, &checks, &options),
+        Task::GpuBundle => gpu::bundle(sh),
         Task::Scaling => bench::scaling(sh),
         Task::Fuzz { options } => fuzz::run(sh, &options),
         Task::Builtins { options } => builtins::run(sh, &options),

@@ -26,6 +26,8 @@ pub enum Part {
     Fuzz,
     /// Misuse, limits and awkward host programs
     Stress,
+    /// What only a GPU does; these are skipped without one
+    Gpu,
     /// `cleat test`, on files that pass, fail and crash
     Tester,
     /// `cleat info`, `install`, `cache` and the like
@@ -69,6 +71,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         Part::Builtins => builtins::run_on(sh, &driver, &[]),
         Part::Api => run_suite(sh, &driver, "tests/api/run"),
         Part::Fuzz => fuzz::run_on(sh, &driver, &["--count=300".into(), "--no-reduce".into()]),
+        Part::Gpu => run_suite(sh, &driver, "tests/gpu/run"),
         Part::Stress => run_suite(sh, &driver, "tests/stress/run"),
         Part::Tester => tester::run(sh, &driver),
         Part::Commands => commands::run(sh, &driver),

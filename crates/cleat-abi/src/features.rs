@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::gpu::SUB_GROUP;
+
 /// Devices that have one language, and so can share program binaries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Family {
@@ -29,7 +31,7 @@ impl Family {
     }
 
     pub fn language(self) -> &'static Language {
-        if self == Self::Cpu { &CPU } else { &GPU }
+        [&CPU, &NVIDIA, &AMD][self as usize]
     }
 }
 
@@ -52,33 +54,41 @@ impl Language {
     }
 }
 
+/// What every device has, and `more`.
+macro_rules! extensions {
+    ($($more:literal),*) => {
+        &[
+            "cl_ext_cxx_for_opencl",
+            "cl_ext_float_atomics",
+            "cl_intel_required_subgroup_size",
+            "cl_khr_3d_image_writes",
+            "cl_khr_byte_addressable_store",
+            "cl_khr_extended_bit_ops",
+            "cl_khr_fp16",
+            "cl_khr_fp64",
+            "cl_khr_global_int32_base_atomics",
+            "cl_khr_global_int32_extended_atomics",
+            "cl_khr_image2d_from_buffer",
+            "cl_khr_int64_base_atomics",
+            "cl_khr_int64_extended_atomics",
+            "cl_khr_integer_dot_product",
+            "cl_khr_local_int32_base_atomics",
+            "cl_khr_local_int32_extended_atomics",
+            "cl_khr_subgroup_ballot",
+            "cl_khr_subgroup_clustered_reduce",
+            "cl_khr_subgroup_extended_types",
+            "cl_khr_subgroup_non_uniform_arithmetic",
+            "cl_khr_subgroup_non_uniform_vote",
+            "cl_khr_subgroup_rotate",
+            "cl_khr_subgroup_shuffle",
+            "cl_khr_subgroup_shuffle_relative",
+            $($more),*
+        ]
+    };
+}
+
 pub const CPU: Language = Language {
-    extensions: &[
-        "cl_ext_cxx_for_opencl",
-        "cl_ext_float_atomics",
-        "cl_intel_required_subgroup_size",
-        "cl_khr_3d_image_writes",
-        "cl_khr_byte_addressable_store",
-        "cl_khr_extended_bit_ops",
-        "cl_khr_fp16",
-        "cl_khr_fp64",
-        "cl_khr_global_int32_base_atomics",
-        "cl_khr_global_int32_extended_atomics",
-        "cl_khr_image2d_from_buffer",
-        "cl_khr_int64_base_atomics",
-        "cl_khr_int64_extended_atomics",
-        "cl_khr_integer_dot_product",
-        "cl_khr_local_int32_base_atomics",
-        "cl_khr_local_int32_extended_atomics",
-        "cl_khr_subgroup_ballot",
-        "cl_khr_subgroup_clustered_reduce",
-        "cl_khr_subgroup_extended_types",
-        "cl_khr_subgroup_non_uniform_arithmetic",
-        "cl_khr_subgroup_non_uniform_vote",
-        "cl_khr_subgroup_rotate",
-        "cl_khr_subgroup_shuffle",
-        "cl_khr_subgroup_shuffle_relative",
-    ],
+    extensions: extensions!(),
     features: &[
         "__opencl_c_3d_image_writes",
         "__opencl_c_atomic_order_acq_rel",
@@ -116,26 +126,8 @@ pub const CPU: Language = Language {
     has_partial_groups: true,
 };
 
-pub const GPU: Language = Language {
-    extensions: &[
-        "cl_khr_3d_image_writes",
-        "cl_khr_byte_addressable_store",
-        "cl_khr_fp64",
-        "cl_khr_global_int32_base_atomics",
-        "cl_khr_global_int32_extended_atomics",
-        "cl_khr_image2d_from_buffer",
-        "cl_khr_int64_base_atomics",
-        "cl_khr_int64_extended_atomics",
-        "cl_khr_local_int32_base_atomics",
-        "cl_khr_local_int32_extended_atomics",
-    ],
-    features: &[
-        "__opencl_c_3d_image_writes",
-        "__opencl_c_fp64",
-        "__opencl_c_images",
-        "__opencl_c_int64",
-    ],
-    sub_group_sizes: &[],
-    usual_sub_group_size: None,
-    has_partial_groups: false,
-};
+const AMD: Language =
+    Language { sub_group_sizes: &[SUB_GROUP], usual_sub_group_size: Some(SUB_GROUP), ..CPU };
+
+/// The extension demands that sub-groups make progress independently, as warps do.
+const NVIDIA: Language = Language { extensions: extensions!("cl_khr_subgroups"), ..AMD };

@@ -13,6 +13,8 @@
 pub const MAX_BLOCK: u64 = 1024;
 /// The same, for code that merges groups.
 pub const MERGED_BLOCK: u64 = 256;
+/// The work-items in a full sub-group.
+pub const SUB_GROUP: u32 = 32;
 /// The most bytes of arguments: with the [`Grid`] and padding, what every GPU takes.
 pub const ARGUMENT_BYTES: u64 = 3840;
 
@@ -33,6 +35,8 @@ pub struct Grid {
     pub dimensions: u64,
     /// The address of the buffer for `printf`, whose layout `gpu_print.cl` gives.
     pub print_buffer: u64,
+    /// See [`crate::kernel::KernelInfo::variable_bytes`].
+    pub variables: u64,
 }
 
 /// A kernel's name in the form that PTX allows.

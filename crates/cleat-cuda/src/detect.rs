@@ -102,7 +102,9 @@ fn describe(
         image_formats: image_formats(),
     };
     let processor = Processor { name: Some(format!("sm_{target}")), ..Processor::default() };
-    let settings = Settings { processor, ..Settings::default() };
+    // `CLEAT_WIDTH=1` keeps each thread to one work-item.
+    let width = std::env::var_os("CLEAT_WIDTH").is_some_and(|width| width == "1").then_some(1);
+    let settings = Settings { processor, width, ..Settings::default() };
     // The CPU device reports a bad value.
     let specialize = When::parse(std::env::var_os("CLEAT_SPECIALIZE")).unwrap_or(When::Hot);
     let (host, state) = (host.clone(), State::default());

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cleat_abi::code::Settings;
+use cleat_abi::kernel::KernelInfo;
 use cleat_backend::specialize::When;
 use cleat_runtime::device::{Device, Fault};
 use cleat_runtime::object::lock;
@@ -34,7 +35,7 @@ pub struct State {
     /// Why the context no longer works.
     lost: OnceLock<String>,
     /// The launches that may still be running: the stream, its next mark then, and the kernel.
-    suspects: Mutex<VecDeque<(usize, u64, Arc<str>)>>,
+    suspects: Mutex<VecDeque<(usize, u64, Arc<KernelInfo>)>>,
     pub pools: Pools,
     /// Spare events, without and with times.
     pub events: [Mutex<Vec<Handle>>; 2],
@@ -114,9 +115,9 @@ impl Gpu {
     /// CUDA does not say which of the unfinished kernels it was.
     fn culprit(&self) -> String {
         let mut names = Vec::new();
-        for (.., name) in lock(&self.state.suspects).iter() {
-            if !names.contains(name) {
-                names.push(name.clone());
+        for (.., kernel) in lock(&self.state.suspects).iter() {
+            if !names.contains(&kernel.name) {
+                names.push(kernel.name.clone());
             }
         }
         match &names[..] {
@@ -126,9 +127,9 @@ impl Gpu {
         }
     }
 
-    pub fn suspect(&self, stream: usize, mark: u64, kernel: &Arc<str>) {
+    pub fn suspect(&self, stream: usize, mark: u64, kernel: &Arc<KernelInfo>) {
         let mut suspects = lock(&self.state.suspects);
-        let is_same = |(own, _, name): &&mut (usize, u64, Arc<str>)| {
+        let is_same = |(own, _, name): &&mut (usize, u64, Arc<KernelInfo>)| {
             *own == stream && Arc::ptr_eq(name, kernel)
         };
         match suspects.iter_mut().find(is_same) {

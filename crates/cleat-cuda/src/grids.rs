@@ -1,9 +1,9 @@
 //! Cuts a range into grids of blocks that the hardware takes.
 
-use cleat_abi::gpu::{Grid, MERGED_BLOCK};
+use cleat_abi::gpu::{Grid, MERGED_BLOCK, SUB_GROUP};
 use cleat_runtime::device::LaunchShape;
 
-pub const WARP: u64 = 32;
+pub const WARP: u64 = SUB_GROUP as u64;
 
 #[derive(Clone, Copy)]
 pub struct Limits {

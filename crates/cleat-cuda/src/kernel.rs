@@ -1,7 +1,6 @@
 //! Launches one kernel.
 
 use std::ptr;
-use std::sync::Arc;
 
 use cleat_abi::code::{SMALL_LIMIT, Variant};
 use cleat_abi::gpu::MAX_BLOCK;
@@ -16,6 +15,7 @@ use crate::gpu::call;
 use crate::grids::{self, Piece, WARP};
 use crate::print::PrintBuffer;
 use crate::stream::Stream;
+use crate::variables;
 
 /// A launch that fills the GPU this many times loses nothing if each thread takes several work-items.
 const STREAMING_FILLS: u64 = 4;
@@ -23,15 +23,17 @@ const STREAMING_FILLS: u64 = 4;
 /// The most `local` memory of a group that may share its block with others.
 const MOST_SHARING_BYTES: u64 = 8 << 10;
 
+/// With fewer rows than this, most threads would have some that lie past the range.
+const LEAST_SHARING_ROWS: u64 = 32;
+
 pub struct Kernel {
     source: Source,
-    name: Arc<str>,
     variants: Variants<Loaded>,
 }
 
 impl Kernel {
     pub fn new(source: Source) -> Self {
-        Self { name: source.info.name.as_str().into(), source, variants: Variants::default() }
+        Self { source, variants: Variants::default() }
     }
 
     /// The shape of a block, and the variant for the blocks that have it.
@@ -45,7 +47,10 @@ impl Kernel {
         let global = shape.global_size;
         let is_one_grid = (0..3).all(|d| global[d].is_multiple_of(size[d]))
             && global[0] / size[0] <= limits.grid[0];
-        let may_share = !uses_groups || (is_one_grid && shape.local_memory <= MOST_SHARING_BYTES);
+        let may_share = match uses_groups {
+            true => is_one_grid && shape.local_memory <= MOST_SHARING_BYTES,
+            false => global[1] == 1 || global[1] >= LEAST_SHARING_ROWS,
+        };
         let variant = Variant {
             local_size: uses_groups.then(|| size.map(|n| n as u32)),
             large: (0..3).any(|d| shape.global_offset[d].saturating_add(global[d]) > SMALL_LIMIT),
@@ -79,19 +84,20 @@ impl Kernel {
         let is_large = items(shape) >= 4 * WARP * gpu.limits.multiprocessors;
         let loaded = self.source.specialized(self.code(variant)?, args, is_large)?;
         let (merges, width) = (loaded.code.merges_groups, u64::from(loaded.code.width));
+        let variables = variables::address(&self.source)?;
         let mut span = size;
         span[usize::from(loaded.code.dimension)] *= if merges { width } else { 1 };
 
         let mut start_all = |print_buffer| {
             grids::cut(shape, [size, span], !merges, &gpu.limits).try_for_each(|mut piece| {
-                piece.grid.print_buffer = print_buffer;
+                (piece.grid.print_buffer, piece.grid.variables) = (print_buffer, variables);
                 if !merges {
                     piece.blocks[0] = piece.blocks[0] / width + piece.blocks[0] % width;
                 }
                 let loaded =
                     if piece.is_partial() { self.code(Variant::general(large))? } else { loaded };
                 // SAFETY: the caller vouches for the arguments.
-                unsafe { self.start(stream, loaded, piece, args) }
+                unsafe { start(&self.source, stream, loaded, piece, args) }
             })
         };
         if !loaded.code.prints {
@@ -103,69 +109,69 @@ impl Kernel {
         let buffer = slot.take().map_or_else(|| PrintBuffer::new(gpu), Ok)?;
         slot.insert(buffer).around(stream, &mut start_all)
     }
+}
 
-    /// # Safety
-    /// As for [`Self::launch`].
-    unsafe fn start(
-        &self,
-        stream: &Stream,
-        loaded: &Loaded,
-        mut piece: Piece,
-        args: &mut [u8],
-    ) -> Result<(), Fault> {
-        let (info, mut shared_bytes) = (&self.source.info, loaded.code.scratch_fixed);
-        let locals = info.args.iter().filter(|arg| arg.kind == ArgKind::Local);
-        let mut places: Vec<u64> = locals
-            .map(|arg| {
-                let size = args[arg.offset as usize..].first_chunk().expect("the block holds it");
-                let size = u64::from_ne_bytes(*size);
-                let (start, pitch) = (
-                    shared_bytes.next_multiple_of(ALIGNMENT as u64),
-                    size.next_multiple_of(ALIGNMENT as u64),
-                );
-                shared_bytes = start + pitch * u64::from(loaded.code.width - 1) + size;
-                start | pitch << 32
-            })
-            .collect();
-        if shared_bytes > loaded.module.shared_room {
-            let room = loaded.module.shared_room;
-            return Err(self.source.fault(format_args!(
-                "once aligned, its local memory takes {shared_bytes} bytes where {room} are left"
-            )));
-        }
-        let mut places = places.iter_mut();
-        let mut params = vec![ptr::from_mut(&mut piece.grid).cast::<u8>()];
-        params.extend(info.args.iter().filter(|arg| arg.size > 0).map(|arg| match arg.kind {
-            ArgKind::Local => ptr::from_mut(places.next().expect("each has a place")).cast(),
-            _ => args.as_mut_ptr().wrapping_add(arg.offset as usize),
-        }));
-
-        let ([x, y, z], [u, v, w]) =
-            (piece.blocks.map(|n| n as u32), piece.grid.local_size.map(|n| n as u32));
-        let (current, raw) = stream.enter()?;
-        stream.suspect(&self.name);
-        let (function, params) = (loaded.module.function, params.as_mut_ptr());
-        // SAFETY: there is a pointer to each of the function's parameters, which CUDA copies.
-        let launched = unsafe {
-            call!(
-                current,
-                cuLaunchKernel(
-                    function,
-                    x,
-                    y,
-                    z,
-                    u,
-                    v,
-                    w,
-                    shared_bytes as u32,
-                    raw,
-                    params,
-                    ptr::null_mut()
-                )
-            )
-        };
-        launched.map_err(|fault| self.source.fault(fault))
+/// # Safety
+/// As for [`Kernel::launch`].
+pub unsafe fn start(
+    source: &Source,
+    stream: &Stream,
+    loaded: &Loaded,
+    mut piece: Piece,
+    args: &mut [u8],
+) -> Result<(), Fault> {
+    let (info, mut shared_bytes) = (&source.info, loaded.code.scratch_fixed);
+    let locals = info.args.iter().filter(|arg| arg.kind == ArgKind::Local);
+    let mut places: Vec<u64> = locals
+        .map(|arg| {
+            let size = args[arg.offset as usize..].first_chunk().expect("the block holds it");
+            let size = u64::from_ne_bytes(*size);
+            let (start, pitch) = (
+                shared_bytes.next_multiple_of(ALIGNMENT as u64),
+                size.next_multiple_of(ALIGNMENT as u64),
+            );
+            shared_bytes = start + pitch * u64::from(loaded.code.width - 1) + size;
+            start | pitch << 32
+        })
+        .collect();
+    if shared_bytes > loaded.module.shared_room {
+        let room = loaded.module.shared_room;
+        return Err(source.fault(format_args!(
+            "once aligned, its local memory takes {shared_bytes} bytes where {room} are left"
+        )));
     }
+    let mut places = places.iter_mut();
+    let mut params = vec![ptr::from_mut(&mut piece.grid).cast::<u8>()];
+    params.extend(info.args.iter().filter(|arg| arg.size > 0).map(|arg| match arg.kind {
+        ArgKind::Local => ptr::from_mut(places.next().expect("each has a place")).cast(),
+        _ => args.as_mut_ptr().wrapping_add(arg.offset as usize),
+    }));
+
+    let ([x, y, z], [u, v, w]) =
+        (piece.blocks.map(|n| n as u32), piece.grid.local_size.map(|n| n as u32));
+    let (current, raw) = stream.enter()?;
+    stream.suspect(&source.info);
+    let (function, params) = (loaded.module.function, params.as_mut_ptr());
+    // SAFETY: there is a pointer to each of the function's parameters, which CUDA copies.
+    let launched = unsafe {
+        call!(
+            current,
+            cuLaunchKernel(
+                function,
+                x,
+                y,
+                z,
+                u,
+                v,
+                w,
+                shared_bytes as u32,
+                raw,
+                params,
+                ptr::null_mut()
+            )
+        )
+    };
+    launched.map_err(|fault| source.fault(fault))
 }
 
 fn items(shape: &LaunchShape) -> u64 {
@@ -190,6 +196,7 @@ impl DeviceKernel for Kernel {
     }
 
     fn prepare(&self, shape: &LaunchShape) -> Result<(), Fault> {
+        variables::address(&self.source)?;
         self.code(self.plan(shape).1).map(drop)
     }
 

@@ -12,6 +12,7 @@ mod module;
 mod print;
 mod stream;
 mod transfer;
+mod variables;
 
 use std::any::Any;
 use std::ops::Range;

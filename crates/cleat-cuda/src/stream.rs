@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use cleat_abi::kernel::KernelInfo;
 use cleat_runtime::device::Fault;
 use cleat_runtime::discrete::{Mark, Precision, Urgency};
 use cleat_runtime::object::lock;
@@ -132,7 +133,7 @@ impl Stream {
     }
 
     /// Notes that the kernel about to be launched may be the cause of a fault.
-    pub fn suspect(&self, kernel: &Arc<str>) {
+    pub fn suspect(&self, kernel: &Arc<KernelInfo>) {
         let next = lock(&self.marks).made + 1;
         self.gpu.suspect(self.identity(), next, kernel);
     }

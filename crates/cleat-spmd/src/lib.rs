@@ -4,6 +4,7 @@
 mod analysis;
 pub mod body;
 pub mod collective;
+pub mod jam;
 mod options;
 mod plan;
 mod sweep;

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, anyhow, ensure};
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
-use opencl3::device::CL_DEVICE_TYPE_ALL;
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{
     Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_OBJECT_IMAGE1D_ARRAY, ClMem, Image, Sampler,
@@ -15,6 +15,7 @@ use std::ptr;
 
 pub struct Device {
     pub context: Context,
+    pub is_gpu: bool,
     queue: CommandQueue,
     build_options: String,
 }
@@ -37,7 +38,8 @@ impl Device {
         let device = *devices.first().context("there is no OpenCL device")?;
         let context = Context::from_device(&device.into())?;
         let queue = CommandQueue::create_default(&context, 0)?;
-        Ok(Self { context, queue, build_options: format!("-cl-std=CL3.0 {build_options}") })
+        let is_gpu = opencl3::device::Device::new(device).dev_type()? == CL_DEVICE_TYPE_GPU;
+        Ok(Self { context, is_gpu, queue, build_options: format!("-cl-std=CL3.0 {build_options}") })
     }
 
     pub fn build(&self, source: &str) -> Result<Program> {

@@ -55,9 +55,14 @@ fn main() -> Result<()> {
         }
     };
 
-    let groups =
-        [math::cases, geometric::cases, relational::cases, integers::cases, conversions::cases];
-    for (number, case) in groups.iter().flat_map(|cases| cases()).enumerate() {
+    let groups = [
+        math::cases(device.is_gpu),
+        geometric::cases(),
+        relational::cases(),
+        integers::cases(),
+        conversions::cases(),
+    ];
+    for (number, case) in groups.into_iter().flatten().enumerate() {
         if is_wanted(&case.name) {
             record(&case.name, case.run(&device, number, &options));
         }

@@ -2,7 +2,7 @@
 
 use crate::case::{Case, Expected};
 use crate::number::{FLOAT, HALF, INT, Number, PRECISION, REALS, Type};
-use Expected::{Anything, Exactly, Near, OneOf};
+use Expected::{Anything, Exactly, Near, OneOf, Within};
 use rug::float::{Constant, Round, Special};
 use rug::ops::Pow;
 use rug::{Float, Integer};
@@ -71,10 +71,12 @@ const HALF_BOUND: f64 = 0.51;
 const EXACT_FOR_INTEGERS: &[&str] =
     &["exp2", "hypot", "log10", "log2", "pow", "pown", "powr", "tgamma"];
 
-pub fn cases() -> Vec<Case> {
+pub fn cases(is_gpu: bool) -> Vec<Case> {
     let mut cases = Vec::new();
     for kind in REALS {
         for &(name, bound, f) in UNARY {
+            // A CPU rounds correctly without being asked.
+            let bound = if is_gpu && name == "sqrt" && kind == FLOAT { 3.0 } else { bound };
             cases.push(function(name, bound, &[kind], move |x| f(x[0].precise())));
         }
         for (functions, second) in [(BINARY, kind), (WITH_INTEGER, INT)] {
@@ -87,7 +89,7 @@ pub fn cases() -> Vec<Case> {
         cases.extend([sincos(kind), lgamma(kind), remquo(kind), fused(kind)]);
         cases.extend([rounding(kind), decomposition(kind), comparison(kind)]);
     }
-    cases.extend(approximate());
+    cases.extend(approximate(is_gpu));
     cases
 }
 
@@ -298,8 +300,19 @@ fn larger(a: f64, b: f64) -> f64 {
     if a.is_nan() || b > a { b } else { a }
 }
 
+/// The PTX manual bounds the absolute error of these instructions, near zero and near one.
+fn on_gpu(name: &str, argument: f32, value: Float) -> Option<Expected> {
+    let within = |exponent: f64| Within(value, Float::with_val(PRECISION, exponent.exp2()));
+    Some(match name {
+        "sin" | "cos" if argument <= std::f32::consts::TAU => within(-20.5),
+        "sin" | "cos" | "tan" => Anything,
+        "log" | "log2" | "log10" if (0.5..2.0).contains(&argument) => within(-21.5),
+        _ => return None,
+    })
+}
+
 /// The `half_` functions, and the `native_` ones on the arguments where Cleat promises a bound.
-fn approximate() -> Vec<Case> {
+fn approximate(is_gpu: bool) -> Vec<Case> {
     let angle = 65536.0;
     let domains = [
         ("cos", angle, 4.0),
@@ -326,6 +339,9 @@ fn approximate() -> Vec<Case> {
         });
         case.check(FLOAT, format!("native_{name}(a)"), move |x| match x[0].real().abs() as f32 {
             a if a.is_subnormal() || (f64::from(a) > limit && a.is_finite()) => Anything,
+            a if is_gpu && a.is_normal() => {
+                on_gpu(name, a, f(x[0].precise())).unwrap_or(expect(x, f(x[0].precise()), bound))
+            }
             _ => expect(x, f(x[0].precise()), bound),
         });
         cases.push(case);
@@ -333,17 +349,26 @@ fn approximate() -> Vec<Case> {
 
     let mut case = Case::new("math approximate division and powr".into(), &[FLOAT; 2]);
     for (prefix, bound) in [("half", 8192.0), ("native", 2.5)] {
+        // A GPU multiplies by a reciprocal, and takes subnormal numbers for zero in that.
+        let is_open = move |divisor: Number| {
+            let divisor = divisor.real() as f32;
+            is_gpu
+                && prefix == "native"
+                && (divisor.is_subnormal() || divisor.recip().is_subnormal())
+        };
         case.check(FLOAT, format!("{prefix}_recip(a)"), move |x| {
-            expect(&x[..1], x[0].precise().recip(), bound)
+            if is_open(x[0]) { Anything } else { expect(&x[..1], x[0].precise().recip(), bound) }
         });
         case.check(FLOAT, format!("{prefix}_divide(a, b)"), move |x| {
-            expect(x, x[0].precise() / x[1].precise(), bound)
+            if is_open(x[1]) { Anything } else { expect(x, x[0].precise() / x[1].precise(), bound) }
         });
     }
     case.check(FLOAT, "half_powr(a, b)", |x| {
         expect(x, powr(x[0].precise(), &x[1].precise()), 8192.0)
     });
-    case.check(FLOAT, "native_powr(a, b)", |x| match powr(x[0].precise(), &x[1].precise()) {
+    case.check(FLOAT, "native_powr(a, b)", move |x| match powr(x[0].precise(), &x[1].precise()) {
+        // A GPU's logarithm has an absolute error, which the exponent multiplies.
+        _ if is_gpu && x[1].real().abs() > 32.0 => Anything,
         value if value > 1e-7 && value < 1e7 && (x[0].real() as f32).is_normal() => {
             Near(value, 128.0)
         }

@@ -11,7 +11,9 @@ use cleat_llvm::{Builder, Context, Function, IntPredicate, Module, Opcode, Place
 
 use super::builtins::PRINT;
 use super::processor::{Processor, Scope};
+use super::warps;
 use crate::lowering::locals::{self, Local};
+use crate::lowering::primitive::Primitive;
 use crate::lowering::query::{Query, by_dimension, linear};
 use crate::lowering::{Job, arguments_with_constants};
 
@@ -41,6 +43,10 @@ fn id_bits(job: Job<'_>) -> u32 {
 impl Facts<'_> {
     fn word(&self, offset: usize) -> Value {
         self.b.member(self.grid, (offset / size_of::<u64>()) as u32)
+    }
+
+    fn address(&self, offset: usize) -> Value {
+        self.b.cast(Opcode::LLVMIntToPtr, self.word(offset), self.b.context.pointer(1))
     }
 
     pub fn id(&self, value: Value) -> Value {
@@ -124,6 +130,7 @@ pub fn wrap(module: &Module<'_>, kernel: Function, locals: &[Local], job: Job<'_
 /// Whether an instruction needs what only the body has.
 pub fn needs_body(instruction: Value) -> bool {
     Query::made_by(instruction).is_some()
+        || Primitive::called_by(instruction).is_some_and(|it| it != Primitive::AddressSpace)
         || instruction.operands().into_iter().any(locals::is_mentioned_by)
 }
 
@@ -141,7 +148,18 @@ pub fn answer(module: &Module<'_>, processor: &Processor, body: Function, job: J
     let (global_offset, global_size) =
         (field(offset_of!(Grid, global_offset)), field(offset_of!(Grid, global_size)));
     for call in body.instructions() {
-        let Some(query) = Query::made_by(call) else { continue };
+        let Some(query) = Query::made_by(call) else {
+            if let Some(primitive) = Primitive::called_by(call) {
+                b.before(call);
+                let position = || b.resize(linear(b, local_id, local_size), 32, false);
+                let answer = match primitive {
+                    Primitive::Variables => Some(facts.address(offset_of!(Grid, variables))),
+                    _ => warps::answer(b, processor, call, position),
+                };
+                answer.inspect(|&answer| call.replace_and_erase(answer));
+            }
+            continue;
+        };
         b.before(call);
         let answer = match query {
             Query::GlobalId => by_dimension(b, call, 0, id(GLOBAL_ID)),
@@ -165,8 +183,7 @@ pub fn answer(module: &Module<'_>, processor: &Processor, body: Function, job: J
                 continue;
             }
             Query::Print => {
-                let buffer = facts.word(offset_of!(Grid, print_buffer));
-                let buffer = b.cast(Opcode::LLVMIntToPtr, buffer, b.context.pointer(1));
+                let buffer = facts.address(offset_of!(Grid, print_buffer));
                 let print = module.function(PRINT).expect("it was linked for this call");
                 b.call(print, &[vec![buffer], call.arguments()].concat())
             }

@@ -21,13 +21,13 @@ pub fn narrow_scopes(module: &Module<'_>, processor: &Processor) {
 /// then take the read-only path.
 ///
 /// Requires: `readonly` has been inferred for the kernel's parameters.
-pub fn mark_unaliased(module: &Module<'_>, kernel: Function, job: Job<'_>) {
+pub fn mark_unaliased(module: &Module<'_>, kernel: Function, job: Job<'_>, are_disjoint: bool) {
     // To LLVM, `noalias` also says that no other work-item writes there.
     let mut instructions = module.defined_functions().into_iter().flat_map(|f| f.instructions());
     let is_alone = !instructions.any(synchronizes);
     for (index, arg) in entry::parameters(job).filter(|(_, arg)| arg.kind == ArgKind::Global) {
         let place = Place::Param(index);
-        if (arg.is_restrict || job.variant.disjoint)
+        if (arg.is_restrict || are_disjoint)
             && (is_alone || kernel.has_attribute(place, "readonly"))
         {
             kernel.add_attribute(place, "noalias", 0);

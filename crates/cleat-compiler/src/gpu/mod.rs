@@ -6,12 +6,15 @@ mod entry;
 mod jam;
 mod memory;
 mod processor;
+mod warps;
 
 use cleat_abi::code::Code;
+use cleat_abi::gpu::{MAX_BLOCK, SUB_GROUP};
 use cleat_llvm::{Context, Module, Output, Place};
 pub use processor::Processor;
 
 use crate::flag;
+use crate::lowering::primitive::Primitive;
 use crate::lowering::query::Query;
 use crate::lowering::{BEFORE_INLINING, Job, arithmetic, inlining, library, locals};
 
@@ -61,6 +64,9 @@ fn block_shape(job: Job<'_>) -> Option<[u32; 3]> {
 fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Code, String> {
     let machine = &processor.machine;
     let kernel = library::adopt(module, machine, &job.kernel.name)?;
+    if processor.is_nvidia() {
+        warps::gather_lanes(module);
+    }
     builtins::link(module, processor)?;
     // Until the spaces are renumbered, passes must see the layout that the module was made with.
     module.set_layout(SPIR_LAYOUT);
@@ -69,6 +75,10 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
     memory::narrow_scopes(module, processor);
     let prints = Query::Print.is_made_in(module);
 
+    // A variable may hold the address of any buffer.
+    let knows_pointers = !Primitive::Variables.is_called_in(module);
+
+    locals::add_group_scratch(module, MAX_BLOCK / u64::from(SUB_GROUP));
     let variables = locals::lay_out(module);
     let needs = entry::Needs {
         by_value: (0..kernel.params().len())
@@ -88,9 +98,11 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
 
     machine.adopt(module);
     processor.renumber_spaces(module);
+    warps::answer_address_spaces(module, processor);
     let body = module.function(body::NAME).expect("renumbering keeps names");
     let optimizes = !module.has_flag(flag::OPTIMIZATION_DISABLED);
-    let jam: Option<jam::Jam> = None;
+    let may_jam = optimizes && job.variant.streams && job.settings.width != Some(1);
+    let jam = may_jam.then(|| jam::try_for(module, machine, body, job)).flatten();
     let (kernel, scratch_fixed) = entry::emit(module, processor, job, (body, &needs), jam.as_ref());
     for function in [body].into_iter().chain(jam.as_ref().map(|jam| jam.function)) {
         function.value().internalize();
@@ -100,7 +112,7 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
     machine.run(module, FLATTEN);
     module.verify()?;
     if optimizes {
-        memory::mark_unaliased(module, kernel, job);
+        memory::mark_unaliased(module, kernel, job, job.variant.disjoint && knows_pointers);
         machine.run(module, "default<O3>");
         if processor.is_nvidia() {
             builtins::approximate_divisions(module);

@@ -100,7 +100,7 @@ fn hide_all_but_kernels(module: &Module<'_>) {
 }
 
 /// The name that the source gave to a function.
-fn source_name(symbol: &str) -> &str {
+pub fn source_name(symbol: &str) -> &str {
     let symbol = symbol.strip_prefix("__clang_ocl_kern_imp_").unwrap_or(symbol);
     let demangled = || {
         let rest = symbol.strip_prefix("_Z")?;

@@ -13,7 +13,9 @@ pub fn device_info(device: &Properties, name: cl_device_info) -> Option<Answer> 
         CL_DEVICE_MAX_NUM_SUB_GROUPS => {
             answer(sizes.min().map_or(0, |least| device.max_group_size / least) as u32)
         }
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => answer(false),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
+            answer(device.family.language().has("cl_khr_subgroups"))
+        }
         CL_DEVICE_SUB_GROUP_SIZES_INTEL if sizes.len() > 0 => list(sizes),
         _ => return None,
     })
