@@ -49,7 +49,7 @@ pub struct KernelReport {
     pub code_bytes: Option<u64>,
     pub registers: Option<Registers>,
     pub spills: Option<Spills>,
-    /// The private variables that one work-item declares.
+    /// The private variables of one work-item that optimizing did not dissolve into values.
     pub private_bytes: u64,
     /// The `local` variables that the kernel declares.
     pub local_bytes: u64,
@@ -103,6 +103,8 @@ pub struct Limit {
     pub kind: LimitKind,
     /// The busiest port, by LLVM's name, if that is the limit.
     pub port: Option<String>,
+    /// The mnemonic that keeps that port busiest.
+    pub instruction: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -210,7 +212,11 @@ impl KernelReport {
 impl std::fmt::Display for Limit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.kind {
-            LimitKind::Port => write!(f, "port {}", self.port.as_deref().unwrap_or_default()),
+            LimitKind::Port => {
+                let [what, port] =
+                    [&self.instruction, &self.port].map(|it| it.as_deref().unwrap_or("?"));
+                write!(f, "{what} on port {port}")
+            }
             LimitKind::Dispatch => f.write_str("dispatch width"),
             LimitKind::Dependence => f.write_str("a dependence chain"),
         }

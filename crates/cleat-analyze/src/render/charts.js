@@ -3,10 +3,10 @@
 
 const NODE = { width: 74, height: 32, gapX: 10, gapY: 20, lane: 7 };
 
-function layersOf(blocks) {
+function layersOf(blocks, isShown) {
   const [order, seen] = [[], new Set()];
   blocks.forEach((_, root) => {
-    if (seen.has(root)) return;
+    if (seen.has(root) || !isShown(root)) return;
     const [finished, stack] = [[], [[root, 0]]];
     seen.add(root);
     while (stack.length) {
@@ -49,8 +49,21 @@ function rounded(points) {
   return `M${points[0]}${points.slice(1, -1).map(corner).join('')}L${points.at(-1)}`;
 }
 
-function drawGraph(kernel, choose) {
-  const { blocks } = kernel, { layers, layerOf } = layersOf(blocks);
+// The blocks that cost something, and those on the way to them that have nothing to cost.
+function blocksThatRun(blocks) {
+  const runs = blocks.map(block => block.share !== 0);
+  const leadsOn = block => block.end - block.start < 2 && block.successors.some(next => runs[next]);
+  for (const [index, block] of blocks.entries()) {
+    if (runs[index]) block.successors.forEach(next => runs[next] ||= leadsOn(blocks[next]));
+  }
+  return runs;
+}
+
+// Gives each block's node, if it is shown.
+function drawGraph(kernel, showsAll, choose) {
+  const runs = blocksThatRun(kernel.blocks), isShown = block => showsAll || runs[block];
+  const blocks = kernel.blocks.map((block, index) => ({ ...block, successors: block.successors.filter(next => isShown(index) && isShown(next)) }));
+  const { layers, layerOf } = layersOf(blocks, isShown);
   const edges = blocks.flatMap((block, from) => block.successors.map(to => {
     const [a, b] = [layerOf[from], layerOf[to]];
     return { from, to, isBack: b <= a, low: b <= a ? b : a + 1, high: b <= a ? a : b - 1 };
@@ -68,7 +81,7 @@ function drawGraph(kernel, choose) {
     });
   });
 
-  const isCold = block => blocks[block].share === 0;
+  const isCold = block => !runs[block];
   const paths = edges.map(({ from, to, isBack, lane }) => {
     const offset = lane === undefined ? 0 : isBack ? -18 : 18;
     const start = [places[from].x + offset, places[from].y + NODE.height], end = [places[to].x + offset, places[to].y];
@@ -80,7 +93,7 @@ function drawGraph(kernel, choose) {
     return draw('path', { d, class: `edge ${isBack ? 'back' : ''} ${isCold(from) || isCold(to) ? 'cold' : ''}` });
   });
   const most = largest(blocks.map(block => block.share));
-  const nodes = blocks.map((block, index) => draw('g', {
+  const nodes = blocks.map((block, index) => !isShown(index) ? null : draw('g', {
     class: `node ${isCold(index) ? 'cold' : ''}`, style: shade(block.share, most), 'data-block': index,
     transform: `translate(${places[index].x} ${places[index].y})`, click: () => choose(index),
   },
@@ -90,9 +103,9 @@ function drawGraph(kernel, choose) {
     draw('text', { y: 26 }, `${block.end - block.start} instr`)));
   const arrow = draw('marker', { id: 'arrow', viewBox: '0 0 6 6', refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, markerUnits: 'userSpaceOnUse', orient: 'auto' },
     draw('path', { d: 'M0 0L6 3L0 6z' }));
-  const size = { width: left + body + right, height: NODE.gapY + layers.length * (NODE.height + NODE.gapY) };
-  show('graph', draw('svg', size, arrow, paths, nodes));
-  return nodes.map((node, index) => ({ node, top: places[index].y }));
+  const [width, height] = [left + body + right, NODE.gapY + layers.length * (NODE.height + NODE.gapY)];
+  show('graph', draw('svg', { viewBox: `0 0 ${width} ${height}`, style: `width:clamp(${0.7 * width}px, 96%, ${width}px)` }, arrow, paths, nodes));
+  return nodes;
 }
 
 // Live registers along the code, over the blocks' shares. It is a map of the assembly too.

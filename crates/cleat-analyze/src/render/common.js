@@ -27,7 +27,7 @@ const shortLabel = block => block.label.replace(/^.*[_.]/, 'B');
 const shade = (share, most) => `--shade:${share > 0 ? (0.7 * (share / most) ** 0.75).toFixed(3) : 0}`;
 
 function describeLimit(limit) {
-  return limit && { port: `port ${limit.port}`, dispatch: 'dispatch width', dependence: 'a dependence chain' }[limit.kind];
+  return limit && { port: `${limit.instruction} on port ${limit.port}`, dispatch: 'dispatch width', dependence: 'a dependence chain' }[limit.kind];
 }
 
 function reveal(pane, top, onlyIfHidden) {

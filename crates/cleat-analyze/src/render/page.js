@@ -47,7 +47,7 @@ function card(column) {
 const matters = remark => remark.advice || remark.kind === 'not_vectorized';
 
 function showSource() {
-  const cell = (column, ...rest) => make('span', { class: `share ${column.target === target ? 'current' : ''}`, ...rest[0] }, rest[1]);
+  const cell = (column, attributes, ...content) => make('span', { class: `share ${column.target === target ? 'current' : ''}`, ...attributes }, content);
   const facts = columns.map(({ kernel }) => ({
     lines: new Map(kernel.lines.map(it => [it.line, it])), most: largest(kernel.lines.map(it => it.share)),
   }));
@@ -58,17 +58,17 @@ function showSource() {
       if (!it) return cell(column);
       const cycles = it.cycles == null ? '' : `, ${number(it.cycles)} cycles per work-item${it.per_iteration ? ' and iteration' : ''}`;
       return cell(column, { style: shade(it.share, facts[index].most), title: `${column.target.target}: ${it.instructions.length} instructions${cycles}` },
-        it.share == null ? `${it.instructions.length} in` : percent(it.share));
+        it.share == null ? `${it.instructions.length}` : percent(it.share));
     }),
     make('span', { class: 'number' }, at || ''),
     make('span', { class: 'text', style: shade(own.lines.get(at)?.share, own.most) },
       make('span', { class: 'code' }, pieces.map(([text, kind]) => kind ? make('span', { class: kind }, text) : text)),
-      [...new Map(kernel.remarks.filter(it => at && it.line === at && matters(it)).map(it => [it.kind, it])).values()]
-        .map(it => make('span', { class: 'tag advice', title: it.advice }, words(it.kind)))));
+      make('span', { class: 'tags' }, [...new Map(kernel.remarks.filter(it => at && it.line === at && matters(it)).map(it => [it.kind, it])).values()]
+        .map(it => make('span', { class: 'tag', title: it.advice }, words(it.kind))))));
   show('source', make('div', {},
-    make('div', { class: 'line heading' }, columns.map(column => cell(column, { title: column.target.target }, column.target.target))),
+    make('div', { class: 'line heading' }, columns.map(column => cell(column, { title: column.target.target }, column.target.target, make('br'), column.kernel.model ? 'cycles' : 'instr'))),
     sourceLines.map((pieces, index) => row(index + 1, pieces)),
-    row(0, [['Added by the compiler: loops over work-items, shared constants', 'comment']])));
+    row(0, [['(added by the compiler)', 'comment']])));
 }
 
 function showFindings() {
@@ -138,14 +138,25 @@ function showWindow() {
   if ($('window')) fill($('window'), { x: first, width: end - first }, []);
 }
 
+function revealNode(block) {
+  const [node, pane] = [nodes[block], $('graph')].map(it => it?.getBoundingClientRect());
+  if (!node) return;
+  reveal($('graph'), node.top - pane.top + $('graph').scrollTop, true);
+  $('graph').scrollLeft += node.left + node.width / 2 - pane.left - pane.width / 2;
+}
+
+function showGraph() {
+  nodes = drawGraph(kernel, $('all-blocks').checked, goToBlock);
+}
+
 function goToInstruction(index) {
   reveal($('assembly'), topOf(index));
-  reveal($('graph'), nodes[blockOf[index]].top, true);
+  revealNode(blockOf[index]);
 }
 
 function goToBlock(index) {
   $('assembly').scrollTop = ROW * (kernel.blocks[index].start + index);
-  reveal($('graph'), nodes[index].top, true);
+  revealNode(index);
 }
 
 const instructionsOfLine = () => kernel.lines.find(it => it.line === line)?.instructions ?? [];
@@ -155,7 +166,7 @@ function markLine(chosen) {
   for (const element of document.querySelectorAll('.chosen')) element.classList.remove('chosen');
   for (const element of document.querySelectorAll(`[data-line="${line}"]`)) element.classList.add('chosen');
   const own = instructionsOfLine();
-  for (const index of own) nodes[blockOf[index]].node.classList.add('chosen');
+  for (const index of own) nodes[blockOf[index]]?.classList.add('chosen');
   $('marks')?.setAttribute('d', own.map(index => `M${index} 57h1v5h-1z`).join(''));
   const said = kernel.remarks.filter(it => line && it.line === line).map(it => it.text);
   $('selection').textContent = $('selection').title = [`${line ? `line ${line}` : 'no line'}: ${own.length} instructions`, ...said].join(' · ');
@@ -186,7 +197,7 @@ function showTarget(column) {
   showSource();
   showFindings();
   showAssembly();
-  nodes = drawGraph(kernel, goToBlock);
+  showGraph();
   drawRegisters(kernel, goToInstruction);
   $('hottest').disabled = !kernel.model;
   const own = kernel.lines.filter(it => it.line), cost = it => it.share ?? it.instructions.length;
@@ -231,6 +242,7 @@ $('hottest').onclick = () => {
   const most = largest(kernel.blocks.map(block => block.share));
   goToBlock(kernel.blocks.findIndex(block => block.share === most));
 };
+$('all-blocks').onchange = () => { showGraph(); chooseLine(line); };
 $('kernels').onchange = event => showKernel(event.target.value);
 
 const names = [...new Set(report.targets.flatMap(target => target.kernels.map(it => it.name)))];

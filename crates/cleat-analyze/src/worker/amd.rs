@@ -1,7 +1,5 @@
 //! What LLVM's comments say about a kernel for one of AMD's GPUs, and what limits its waves.
 
-use cleat_llvm::{Module, Value};
-
 use crate::Architecture;
 use crate::report::{KernelReport, Occupancy, Registers};
 
@@ -42,15 +40,4 @@ pub fn describe(report: &mut KernelReport, assembly: &str, processor: &str) {
     };
     let limit = (waves < max_waves).then(|| limit.into());
     report.occupancy = Some(Occupancy { waves, max_waves, limit });
-}
-
-/// The lines of the loops that the code generator found to be divergent.
-pub fn divergent_loops(module: &Module<'_>) -> impl Iterator<Item = u32> {
-    let is_marker = |name: String| name == "llvm.amdgcn.loop";
-    let markers =
-        module.functions().into_iter().filter(move |it| it.intrinsic().is_some_and(is_marker));
-    markers
-        .flat_map(|marker| marker.value().users())
-        .map(Value::outer_line)
-        .filter(|&line| line != 0)
 }

@@ -18,7 +18,7 @@ use super::kinds::{self, Spill};
 use super::profile::{OPEN_ITERATIONS, Profile};
 use super::remarks::Remarks;
 use super::timing::Model;
-use super::{Processor, amd, registers, sample};
+use super::{Processor, amd, branches, registers, sample};
 use crate::Architecture;
 use crate::report::{Block, Instruction, KernelReport, Line, Spills};
 
@@ -51,7 +51,9 @@ pub fn analyze(job: Job<'_>, scenario: &Scenario) -> Result<KernelReport, String
     let position = source.function(&kernel.name).and_then(Function::position);
     let line = position.filter(|it| it.file.ends_with(MAIN_FILE)).map_or(0, |it| it.line);
     let remarks = RefCell::new(Remarks::new(&source));
+    let cold = RefCell::new(Vec::new());
     let observe = |module: &Module<'_>| {
+        cold.replace(branches::cold_functions(module));
         module.set_flag(flag::DEBUG, true);
         remarks.borrow_mut().observe(module);
     };
@@ -67,7 +69,7 @@ pub fn analyze(job: Job<'_>, scenario: &Scenario) -> Result<KernelReport, String
         name: kernel.name.clone(),
         line,
         width: width(on, &emitted, &code),
-        private_bytes: kernel.private_bytes,
+        private_bytes: remarks.borrow().private_bytes,
         local_bytes: kernel.local_bytes,
         ..KernelReport::default()
     };
@@ -79,6 +81,7 @@ pub fn analyze(job: Job<'_>, scenario: &Scenario) -> Result<KernelReport, String
     }
 
     let module = context.read_bitcode(&emitted.bitcode)?;
+    branches::mark_cold(&module, &cold.take());
     let name = if on.is_cpu() {
         format!("{ENTRY_PREFIX}{}", kernel.name)
     } else {
@@ -100,7 +103,7 @@ pub fn analyze(job: Job<'_>, scenario: &Scenario) -> Result<KernelReport, String
 
     let mut remarks = remarks.into_inner();
     code.remarks.iter().for_each(|remark| remarks.add_decision(remark.line, &remark.text));
-    amd::divergent_loops(&module).for_each(|line| remarks.add_decision(line, "divergent loop"));
+    profile.divergent_lines.iter().for_each(|&line| remarks.add_decision(line, "divergent loop"));
     report.remarks = remarks.finish();
     if line == 0 {
         // These lines are a header's.

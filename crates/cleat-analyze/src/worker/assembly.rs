@@ -104,6 +104,14 @@ impl<'a> Assembly<'a> {
         this
     }
 
+    /// A block's instructions, but for a jump that only runs if the branch before it is not taken.
+    pub fn usual_run(&self, block: usize) -> Range<usize> {
+        let Range { start, end } = self.blocks[block].instructions;
+        let jumps = |it: &Instruction<'_>| labels_in(&it.text).next().is_some();
+        let has_two = self.instructions[start..end].last_chunk::<2>().is_some_and(|it| it.iter().all(jumps));
+        start..end - usize::from(has_two)
+    }
+
     fn add_block(&mut self, label: &'a str, comment: &'a str) {
         let (origin, next) = (comment.strip_prefix('%'), self.instructions.len());
         self.blocks.push(Block { label, origin, instructions: next..next, successors: Vec::new() });

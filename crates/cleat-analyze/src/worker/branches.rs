@@ -3,12 +3,29 @@
 //! Conditional code is counted as run, and two sides of like size as run equally often. Only what
 //! guards a call to a `cold` function, the rare path of a built-in, is never taken.
 
-use cleat_llvm::{Block, Opcode, Place, Value};
+use cleat_llvm::{Block, Function, Module, Opcode, Place, Value};
 
 use super::graph::Graph;
 
 /// A side that is this many times smaller than the other is taken for a way around it.
 const UNEVEN: usize = 8;
+
+pub fn cold_functions(module: &Module<'_>) -> Vec<String> {
+    module.defined_functions().into_iter().filter(|&it| is_cold(it)).map(Function::name).collect()
+}
+
+/// A widened function has its original's name before a dot, but not its attributes.
+pub fn mark_cold(module: &Module<'_>, names: &[String]) {
+    for function in module.defined_functions() {
+        if names.iter().any(|name| function.name().starts_with(&format!("{name}."))) {
+            function.add_attribute(Place::Function, "cold", 0);
+        }
+    }
+}
+
+fn is_cold(function: Function) -> bool {
+    function.has_attribute(Place::Function, "cold")
+}
 
 pub struct Odds {
     /// The instructions that can only be reached through a block, if one edge enters it.
@@ -45,7 +62,7 @@ impl Odds {
         for &block in &graph.order {
             is_rare[block] |= blocks[block].terminator().is_a(Opcode::LLVMUnreachable);
             let mut callees = code[block].iter().filter_map(|value| value.callee());
-            if callees.any(|callee| callee.has_attribute(Place::Function, "cold"))
+            if callees.any(is_cold)
                 && let Some(side) = chain(block).find(is_guarded)
             {
                 is_rare[side] = true;

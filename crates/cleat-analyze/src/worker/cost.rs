@@ -98,9 +98,7 @@ impl Cost {
         while let Some(most) = blocks.iter().map(|&block| self.counts[block].runs).reduce(f64::max)
         {
             let is_often = |block: &mut usize| self.counts[*block].runs >= most * TOGETHER;
-            let code = |block: usize| {
-                assembly.blocks[block].instructions.clone().zip(std::iter::repeat(block))
-            };
+            let code = |block: usize| assembly.usual_run(block).zip(std::iter::repeat(block));
             let often = blocks.extract_if(.., is_often).flat_map(code);
             let (sequence, owners): (Vec<_>, Vec<_>) =
                 often.filter(|&(index, _)| model.listing.facts[index].is_modelled).unzip();

@@ -1,8 +1,9 @@
 //! How often each named block of a module runs for a sample of work-items.
 
-use cleat_llvm::{Function, Module};
+use cleat_llvm::{Block, Function, Module, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
+use super::graph::Graph;
 use super::values::Inputs;
 use super::walk::{Walk, walk};
 
@@ -42,6 +43,8 @@ pub struct Profile {
     /// The lines of the loops of unknown trip count that run.
     pub open_lines: Vec<u32>,
     pub has_guessed: bool,
+    /// The lines of the loops that AMD's code generator found to be divergent.
+    pub divergent_lines: Vec<u32>,
 }
 
 impl Profile {
@@ -71,12 +74,9 @@ impl Profile {
     ) {
         let (blocks, graph) = (function.blocks(), &walk.graph);
         let describe = |id: usize| {
-            let header = walk.tallies[graph.loops[id].blocks[0]];
-            let exits = graph.exits(id).into_iter();
-            let lines = exits.map(|(from, _)| blocks[from].terminator().outer_line());
-            let line = lines.filter(|&line| line != 0).min().unwrap_or(0);
-            let is_counted = !walk.is_open[id] && header.entries > 0.0;
-            LoopFacts { id, line, iterations: is_counted.then(|| header.runs / header.entries) }
+            let iterations = walk.tallies[graph.loops[id].blocks[0]].iterations();
+            let line = line_of(&blocks, graph, id);
+            LoopFacts { id, line, iterations: iterations.filter(|_| !walk.is_open[id]) }
         };
         let loops: Vec<_> = (0..graph.loops.len()).map(describe).collect();
         self.open_lines.extend(loops.iter().filter(|it| walk.is_open[it.id]).map(|it| it.line));
@@ -91,11 +91,35 @@ impl Profile {
             named
                 .insert(block.value().name(), (count, graph.innermost[number].map(|id| loops[id])));
             for callee in block.instructions().into_iter().filter_map(|value| value.callee()) {
+                if callee.intrinsic().is_some_and(|name| name == "llvm.amdgcn.loop") {
+                    self.divergent_lines.extend(graph.innermost[number].map(|id| loops[id].line));
+                }
                 let total = calls.entry(callee).or_default();
                 *total = total.plus(count);
             }
         }
     }
+}
+
+/// A loop has the line of the test that ends it. The vectorizer's loops over work-items have none,
+/// and end by a count of 64 bits. Neither have loops that were rebuilt, around barriers or for a
+/// GPU's masks, which take the first line that branches in them.
+fn line_of(blocks: &[Block], graph: &Graph, id: usize) -> u32 {
+    let first_line = |values: &mut dyn Iterator<Item = Value>| {
+        values.map(Value::outer_line).filter(|&line| line != 0).min()
+    };
+    let mut exits = graph.exits(id);
+    exits.retain(|&(_, to)| !blocks[to].terminator().is_a(Opcode::LLVMUnreachable));
+    let counts = |&(from, _): &(usize, usize)| {
+        let test = blocks[from].terminator().condition().filter(|it| it.is_a(Opcode::LLVMICmp));
+        let is_long = |ty: Type| ty.int_bits().is_none_or(|bits| bits == 64);
+        graph.innermost[from] == Some(id) && test.is_some_and(|it| is_long(it.operand(0).ty()))
+    };
+    let inside = graph.loops[id].blocks.iter().flat_map(|&block| blocks[block].instructions());
+    let mut tests = inside.filter(|it| it.is_a(Opcode::LLVMBr) || it.is_a(Opcode::LLVMICmp));
+    first_line(&mut exits.iter().map(|&(from, _)| blocks[from].terminator()))
+        .or_else(|| first_line(&mut tests).filter(|_| !exits.iter().any(counts)))
+        .unwrap_or(0)
 }
 
 /// A program has no recursion.

@@ -22,7 +22,8 @@ const DECISIONS: &[(&str, &str, &str)] = &[
     (
         "strided",
         "strided_access",
-        "Wide accesses and shuffles serve this. With an array for each field it would be contiguous.",
+        "Neighbouring work-items are a fixed distance apart, which takes shuffles or single accesses. \
+         An array for each field, in place of an array of structs, would be contiguous.",
     ),
     (
         "divergent loop",
@@ -55,6 +56,7 @@ const DECISIONS: &[(&str, &str, &str)] = &[
 #[derive(Default)]
 pub struct Remarks {
     found: BTreeSet<Remark>,
+    pub private_bytes: u64,
     /// Lines that mix a `float` with a constant of type `double`.
     widened: BTreeSet<u32>,
     /// Lines with an access at an address that was loaded, and those that read a built-in's table.
@@ -76,6 +78,7 @@ impl Remarks {
 
     /// `module` has the optimized code of one work-item.
     pub fn observe(&mut self, module: &Module<'_>) {
+        self.private_bytes = 0;
         for instruction in instructions(module) {
             let line = instruction.outer_line();
             if is_double(instruction) && self.widened.remove(&line) {
@@ -97,6 +100,7 @@ impl Remarks {
         let users = array.users().into_iter().flat_map(|user| [vec![user], user.users()].concat());
         let first = users.map(Value::outer_line).filter(|&line| line != 0).min();
         let bytes = module.layout().size(array.allocated_type());
+        self.private_bytes += bytes;
         if let Some(line) = first.filter(|_| bytes > 8) {
             let text = format!("a private variable of {bytes} bytes stays in memory");
             let advice = "Only a variable whose indices are all constant can live in registers. \
@@ -138,6 +142,7 @@ impl Remarks {
     pub fn add_decision(&mut self, line: u32, text: &str) {
         let found = DECISIONS.iter().find(|(words, ..)| text.contains(words));
         match found.map_or(("decision", ""), |&(_, kind, advice)| (kind, advice)) {
+            ("strided_access" | "gather" | "scatter", _) if self.has(line, "large_copy") => {}
             ("gather", _) if self.tabular.contains(&line) => {
                 self.add(line, "table_lookup", "a built-in function gathers from its table", "");
             }
@@ -147,6 +152,10 @@ impl Remarks {
             }
             (kind, advice) => self.add(line, kind, text, advice),
         }
+    }
+
+    fn has(&self, line: u32, kind: &str) -> bool {
+        self.found.iter().any(|remark| remark.line == line && remark.kind == kind)
     }
 
     fn add(&mut self, line: u32, kind: &str, text: &str, advice: &str) {

@@ -165,7 +165,7 @@ fn argument(index: usize, arg: &ArgInfo, scenario: &Scenario) -> Option<(u64, Or
     let given = scenario.arguments.iter().find(|given| given.0 as usize == index);
     match arg.kind {
         ArgKind::Value => given.map(|given| (given.1, GIVEN)).or_else(|| {
-            is_integer(arg).then_some((if arg.size == 1 { 64 } else { ASSUMED_SIZE }, ASSUMED))
+            is_integer(arg).then_some((if arg.size == 1 { 32 } else { ASSUMED_SIZE }, ASSUMED))
         }),
         ArgKind::Local => Some(((index as u64) << 20, GIVEN)),
         ArgKind::Global | ArgKind::Constant => Some((address(4 + index), GIVEN)),

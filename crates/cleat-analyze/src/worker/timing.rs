@@ -1,5 +1,7 @@
 //! The cycles that a sequence of instructions takes when it runs over and over, and who owes them.
 
+use std::collections::BTreeMap;
+
 use cleat_llvm::mca::{Facts, Listing};
 
 use super::assembly::Instruction;
@@ -41,28 +43,39 @@ impl Model<'_> {
         let bound = busy[busiest].max(dispatching);
 
         // The bound is shared by the use of the busiest port and of dispatch.
-        let demand = |facts: &&Facts| {
-            let on_port = facts.pressures.iter().filter(|it| it.port as usize == busiest);
-            on_port.map(|it| f64::from(it.cycles)).fold(dispatch(facts), f64::max)
+        let on_port = |facts: &Facts| -> f64 {
+            let uses = facts.pressures.iter().filter(|it| it.port as usize == busiest);
+            uses.map(|it| f64::from(it.cycles)).sum()
         };
+        let demand = |facts: &&Facts| on_port(facts).max(dispatch(facts));
         let mut cycles = vec![0.0; sequence.len()];
         spread(bound, &facts.iter().map(demand).collect::<Vec<_>>(), &mut cycles);
         let waits = self.waits(sequence).unwrap_or_default();
         let simulated: f64 = waits.iter().sum();
         spread((simulated - bound).max(0.0), &waits, &mut cycles);
 
-        let mut gathering = 0.0;
-        for (cycles, &index) in cycles.iter_mut().zip(sequence) {
+        let mut by_mnemonic = BTreeMap::<&str, f64>::new();
+        for ((cycles, &index), facts) in cycles.iter_mut().zip(sequence).zip(&facts) {
             let extra = self.unmodelled_gather(index);
-            (*cycles, gathering) = (*cycles + extra, gathering + extra);
+            *cycles += extra;
+            *by_mnemonic.entry(self.instructions[index].mnemonic()).or_default() +=
+                on_port(facts) + extra;
         }
-        let (kind, port) = match () {
-            () if gathering > bound.max(simulated) => (LimitKind::Port, Some("gather".into())),
-            () if simulated > bound * DEPENDENT => (LimitKind::Dependence, None),
-            () if dispatching > busy[busiest] => (LimitKind::Dispatch, None),
-            () => (LimitKind::Port, Some(self.listing.ports[busiest].clone())),
+        let is_gathering = cycles.iter().sum::<f64>() > 2.0 * bound.max(simulated);
+        let other = |kind| Limit { kind, port: None, instruction: None };
+        let limit = match () {
+            () if !is_gathering && simulated > bound * DEPENDENT => other(LimitKind::Dependence),
+            () if !is_gathering && dispatching > busy[busiest] => other(LimitKind::Dispatch),
+            () => Limit {
+                kind: LimitKind::Port,
+                port: Some(self.listing.ports[busiest].clone()),
+                instruction: by_mnemonic
+                    .iter()
+                    .max_by(|a, b| a.1.total_cmp(b.1))
+                    .map(|it| it.0.to_string()),
+            },
         };
-        Timing { cycles, limit: Limit { kind, port } }
+        Timing { cycles, limit }
     }
 
     /// For each instruction, the cycles by which it retires after the one before, once warmed up.

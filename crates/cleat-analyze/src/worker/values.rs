@@ -2,6 +2,8 @@
 //!
 //! LLVM's constant folder does the arithmetic. Data in buffers and real numbers are never known.
 
+use std::cell::Cell;
+
 use cleat_llvm::{Block, Function, Module, Opcode, Type, TypeKind, Value};
 use rustc_hash::FxHashMap;
 
@@ -62,22 +64,26 @@ struct Phi {
 pub struct Values<'a> {
     module: &'a Module<'a>,
     inputs: &'a Inputs,
+    factor: u64,
+    has_assumed: Cell<bool>,
     slots: FxHashMap<Value, Slot>,
     pub known: Vec<Option<Known>>,
     phis: Vec<Vec<Phi>>,
     operations: Vec<Vec<Operation>>,
+    comparisons: Vec<Vec<[Slot; 2]>>,
 }
 
 impl<'a> Values<'a> {
-    /// `numbers` has the function's blocks, counted in order.
+    /// `numbers` has the function's blocks, counted in order. Assumed inputs are multiplied by `factor`.
     pub fn new(
         module: &'a Module<'a>,
         function: Function,
         numbers: &FxHashMap<Block, usize>,
         inputs: &'a Inputs,
+        factor: u64,
     ) -> Self {
-        let (slots, known, phis, operations) = Default::default();
-        let mut this = Self { module, inputs, slots, known, phis, operations };
+        let (has_assumed, slots, known, phis, operations, comparisons) = Default::default();
+        let mut this = Self { module, inputs, factor, has_assumed, slots, known, phis, operations, comparisons };
         let blocks = function.blocks();
         let mut work: Vec<_> = blocks.iter().filter_map(|b| decider(b.terminator())).collect();
         while let Some(value) = work.pop() {
@@ -90,7 +96,7 @@ impl<'a> Values<'a> {
         }
         for (param, given) in function.params().into_iter().zip(&inputs.params) {
             if let (Some(slot), Some((bits, origin))) = (this.slot(param), *given) {
-                this.known[slot] = this.constant(param.ty(), bits, origin);
+                this.known[slot] = this.input(param.ty(), bits, origin);
             }
         }
         for block in blocks {
@@ -110,6 +116,8 @@ impl<'a> Values<'a> {
                     operations.push(Operation { instruction, opcode, result, operands });
                 }
             }
+            let compared = operations.iter().filter(|it| it.opcode == Opcode::LLVMICmp);
+            this.comparisons.push(compared.map(|it| [it.operands[0], it.operands[1]]).collect());
             this.phis.push(phis);
             this.operations.push(operations);
         }
@@ -120,8 +128,11 @@ impl<'a> Values<'a> {
         self.slots.get(&value).copied()
     }
 
-    pub fn number(&self, slot: Slot) -> Option<i64> {
-        self.known[slot]?.value.as_number()
+    /// For each comparison in the blocks, the difference of its operands.
+    pub fn distances(&self, blocks: &[usize]) -> Vec<Option<i64>> {
+        let number = |slot: Slot| self.known[slot]?.value.as_number();
+        let distance = |&[a, b]: &[Slot; 2]| Some(number(a)?.wrapping_sub(number(b)?));
+        blocks.iter().flat_map(|&block| &self.comparisons[block]).map(distance).collect()
     }
 
     pub fn phis_of(&self, block: usize) -> Vec<Slot> {
@@ -190,15 +201,26 @@ impl<'a> Values<'a> {
         let size = self.module.layout().store_size(element);
         let mut members = Vec::new();
         for index in 0..u64::from(ty.vector_len().unwrap_or(1)) {
-            let mut bits = 0;
+            let (mut bits, mut own) = (0, Origin::default());
             for offset in (index * size..(index + 1) * size).rev() {
                 let (byte, from) = self.inputs.memory.get(&address.wrapping_add(offset))?;
-                (bits, origin) = (bits << 8 | u64::from(*byte), origin.and(*from));
+                (bits, own) = (bits << 8 | u64::from(*byte), own.and(*from));
             }
-            members.push(self.constant(element, bits, origin)?.value);
+            members.push(self.input(element, bits, own)?.value);
+            origin = origin.and(own);
         }
         let value = if ty == element { members[0] } else { Value::vector(&members) };
         Some(Known { value, origin })
+    }
+
+    fn input(&self, ty: Type, bits: u64, origin: Origin) -> Option<Known> {
+        self.has_assumed.set(self.has_assumed() || origin.assumed);
+        self.constant(ty, bits.wrapping_mul(if origin.assumed { self.factor } else { 1 }), origin)
+    }
+
+    /// Whether an assumed input has been read.
+    pub fn has_assumed(&self) -> bool {
+        self.has_assumed.get()
     }
 
     pub fn constant(&self, ty: Type, bits: u64, origin: Origin) -> Option<Known> {

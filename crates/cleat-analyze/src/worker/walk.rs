@@ -34,29 +34,30 @@ pub struct Walk {
 struct Branch {
     terminator: Value,
     decider: Option<Slot>,
-    /// The operands of the comparisons that the decider combines.
-    comparisons: Vec<[Slot; 2]>,
 }
 
 /// What one iteration showed.
 #[derive(Default)]
 struct Iteration {
     phis: Vec<Option<Known>>,
-    /// For the tests that end the loop, how far their operands are apart.
-    distances: Vec<i64>,
+    /// For each comparison in the loop, how far its operands were apart when it last ran.
+    distances: Vec<Option<i64>>,
     has_decided_exit: bool,
+    follows_sample: bool,
     undecided_exits: Vec<(usize, usize)>,
 }
 
 struct Walker<'a> {
     graph: &'a Graph,
-    odds: Odds,
+    odds: &'a Odds,
     branches: Vec<Branch>,
     values: Values<'a>,
     /// For each block, the weights that have come from other blocks.
     arrivals: Vec<Vec<(usize, f64)>>,
     tallies: Vec<Tally>,
     is_open: Vec<bool>,
+    /// Whether the size of the sample ends a loop, which is then one over work-items.
+    follows_sample: Vec<bool>,
     has_guessed: bool,
     /// The iterations that the current one stands for.
     scale: f64,
@@ -68,45 +69,54 @@ pub fn walk(module: &Module<'_>, function: Function, inputs: &Inputs) -> Walk {
     let numbers: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
     let targets = |terminator: Value| terminator.successors().iter().map(|b| numbers[b]).collect();
     let graph = Graph::new(blocks.iter().map(|block| targets(block.terminator())).collect());
-    let values = Values::new(module, function, &numbers, inputs);
-    let mut walker = Walker {
-        graph: &graph,
-        odds: Odds::new(&blocks, &graph),
-        branches: blocks.iter().map(|block| Branch::new(block.terminator(), &values)).collect(),
-        values,
-        arrivals: vec![Vec::new(); blocks.len()],
-        tallies: vec![Tally::default(); blocks.len()],
-        is_open: vec![false; graph.loops.len()],
-        has_guessed: false,
-        scale: 1.0,
-        effort: 0,
+    let odds = Odds::new(&blocks, &graph);
+    let run = |factor, is_open| {
+        let values = Values::new(module, function, &numbers, inputs, factor);
+        let mut walker = Walker {
+            graph: &graph,
+            odds: &odds,
+            branches: blocks.iter().map(|block| Branch::new(block.terminator(), &values)).collect(),
+            values,
+            arrivals: vec![Vec::new(); blocks.len()],
+            tallies: vec![Tally::default(); blocks.len()],
+            is_open,
+            follows_sample: vec![false; graph.loops.len()],
+            has_guessed: false,
+            scale: 1.0,
+            effort: 0,
+        };
+        walker.arrivals[0].push((0, 1.0));
+        walker.take_steps(&graph.steps, &mut Iteration::default());
+        walker
     };
-    walker.arrivals[0].push((0, 1.0));
-    walker.take_steps(&graph.steps, &mut Iteration::default());
-    let Walker { tallies, is_open, has_guessed, .. } = walker;
+    let mut first = run(1, vec![false; graph.loops.len()]);
+    if first.values.has_assumed() {
+        // An assumed value can end a loop by way of a branch, as it does those around barriers.
+        let second = run(2, first.is_open.clone());
+        let mut is_open = first.is_open.clone();
+        for (id, found) in graph.loops.iter().enumerate().filter(|it| !first.follows_sample[it.0]) {
+            let [a, b] = [&first, &second].map(|it| it.tallies[found.blocks[0]].iterations());
+            is_open[id] |= a.zip(b).is_some_and(|(a, b)| (a / b - 1.0).abs() > 1e-6);
+        }
+        if is_open != first.is_open {
+            first = run(1, is_open);
+        }
+    }
+    let Walker { tallies, is_open, has_guessed, .. } = first;
     Walk { graph, tallies, is_open, has_guessed }
+}
+
+impl Tally {
+    /// Of the loop that this block heads, if it runs.
+    pub fn iterations(self) -> Option<f64> {
+        (self.entries > 0.0).then(|| self.runs / self.entries)
+    }
 }
 
 impl Branch {
     fn new(terminator: Value, values: &Values<'_>) -> Self {
-        use Opcode::*;
-        let (mut comparisons, mut work) = (Vec::new(), Vec::from_iter(decider(terminator)));
-        // The combination is a tree, but for rare sharing, which must not make this slow.
-        for _ in 0..32 {
-            let Some(value) = work.pop() else { break };
-            match value.opcode() {
-                Some(LLVMAnd | LLVMOr | LLVMXor | LLVMSelect | LLVMFreeze) => {
-                    work.extend(value.operands());
-                }
-                Some(LLVMICmp) => {
-                    let [a, b] = [0, 1].map(|index| values.slot(value.operand(index)));
-                    comparisons.extend(a.zip(b).map(<[Slot; 2]>::from));
-                }
-                _ => {}
-            }
-        }
         let decider = decider(terminator).and_then(|value| values.slot(value));
-        Self { terminator, decider, comparisons }
+        Self { terminator, decider }
     }
 
     /// The index of the target for a known decider.
@@ -164,16 +174,11 @@ impl Walker<'_> {
                     (true, line) => line == 0 && origin.sample,
                     (false, line) => line == 0 || !self.odds.is_bypass(target),
                 };
-            is_trusted.then_some(target)
+            is_trusted.then_some((target, origin))
         });
-        if let Some(target) = decided {
-            let distance = |&[a, b]: &[Slot; 2]| {
-                Some(self.values.number(a)?.wrapping_sub(self.values.number(b)?))
-            };
-            if is_exit {
-                iteration.has_decided_exit = true;
-                iteration.distances.extend(branch.comparisons.iter().filter_map(distance));
-            }
+        if let Some((target, origin)) = decided {
+            iteration.has_decided_exit |= is_exit;
+            iteration.follows_sample |= is_exit && origin.sample;
             return vec![target];
         }
         let (inside, outside): (Vec<_>, Vec<_>) = targets.iter().copied().partition(stays);
@@ -231,6 +236,8 @@ impl Walker<'_> {
             self.run_block(header, weight, &mut iteration);
         }
         self.take_steps(&this_loop.steps[1..], &mut iteration);
+        iteration.distances = self.values.distances(&this_loop.blocks);
+        self.follows_sample[id] |= iteration.follows_sample;
         iteration
     }
 
@@ -268,10 +275,11 @@ impl Walker<'_> {
     }
 }
 
-/// The next iterations that surely do not end the loop, if a test moves steadily to its end.
+/// The next iterations in which no comparison turns, if one moves steadily towards that.
 fn iterations_to_skip([a, b, c]: &[Iteration; 3]) -> Option<i64> {
     let distances = a.distances.iter().zip(&b.distances).zip(&c.distances);
     let remaining = distances.filter_map(|((&a, &b), &c)| {
+        let (a, b, c) = (a?, b?, c?);
         let step = c.checked_sub(b).filter(|&step| Some(step) == b.checked_sub(a))?;
         c.checked_div(step)?.checked_neg().filter(|&remaining| remaining >= 0)
     });

@@ -99,7 +99,8 @@ impl Widener<'_, '_> {
         let what = if access.is_a(Opcode::LLVMLoad) { "load" } else { "store" };
         let how = match address {
             Shape::Uniform => "uniform",
-            Shape::Linear { stride, .. } if stride.unsigned_abs() == size => "contiguous",
+            // Neighbouring loads that were joined into one overlap the next lane's.
+            Shape::Linear { stride, .. } if stride.unsigned_abs() <= size => "contiguous",
             Shape::Linear { .. } => "strided",
             Shape::Likely(0) => "mostly uniform",
             Shape::Likely(stride) if stride.unsigned_abs() == size => "mostly contiguous",
