@@ -10,6 +10,10 @@ use serde::Deserialize;
 use crate::{Options, Target};
 
 pub const FILE_NAME: &str = "cleat.toml";
+/// The most work-items in a group, on any target.
+pub const MAX_GROUP: u64 = 4096;
+/// The most work-items along one dimension.
+pub const MAX_RANGE: u64 = (1 << 48) - 1;
 
 /// What applies to one source.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,12 +85,15 @@ impl Project {
         })?;
         let mut project = Self::default();
         project.add(&top, folder)?;
+        let sections = top.files.iter().map(|(path, it)| (real_path(&folder.join(path)), it));
+        let mut sections: Vec<_> = sections.collect();
         // A folder sorts before what lies in it, so the narrowest section has the last word.
-        for (path, section) in &top.files {
+        sections.sort_by(|a, b| a.0.cmp(&b.0));
+        for (path, section) in sections {
             if !section.files.is_empty() {
                 return Err(format!("the section for {} has `files` of its own", path.display()));
             }
-            if source.starts_with(real_path(&folder.join(path))) {
+            if source.starts_with(path) {
                 project.add(section, folder)?;
             }
         }
@@ -114,6 +121,14 @@ impl Project {
         }));
         self.local_size = sizes("local-size", &section.local_size)?.or(self.local_size);
         self.global_size = sizes("global-size", &section.global_size)?.or(self.global_size);
+        let items =
+            self.local_size.into_iter().flatten().map(u64::from).fold(1, u64::saturating_mul);
+        if items > MAX_GROUP {
+            return Err(format!("local-size has more than {MAX_GROUP} work-items"));
+        }
+        if self.global_size.into_iter().flatten().any(|size| size > MAX_RANGE) {
+            return Err(format!("global-size has a size above {MAX_RANGE}"));
+        }
         Ok(())
     }
 

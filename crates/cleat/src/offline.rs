@@ -11,13 +11,10 @@ use clap::error::ErrorKind;
 use cleat_abi::binary::{Binary, BinaryError};
 use cleat_abi::kernel::KernelInfo;
 use cleat_abi::limits::SOURCE_BYTES;
-use cleat_analyze::project::Project;
+use cleat_analyze::project::{MAX_GROUP, MAX_RANGE, Project};
 use cleat_analyze::{Architecture, Options, Target};
 use cleat_client::{Built, Compiler, Config, Failure};
 use cleat_options::quote;
-
-/// The most work-items in a group, on any target.
-const MAX_GROUP: u64 = 4096;
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -100,7 +97,7 @@ pub fn compiler() -> Compiler {
 pub fn sizes(text: &str) -> Result<[u64; 3], String> {
     let parts = text
         .split([',', 'x'])
-        .map(|part| part.trim().parse().ok().filter(|&n| n > 0 && n < 1 << 48));
+        .map(|part| part.trim().parse().ok().filter(|n| (1..=MAX_RANGE).contains(n)));
     match parts.collect::<Option<Vec<u64>>>().filter(|sizes| sizes.len() <= 3) {
         Some(sizes) => Ok([0, 1, 2].map(|d| sizes.get(d).copied().unwrap_or(1))),
         None => Err("one to three positive numbers are expected, as in 16,16".into()),

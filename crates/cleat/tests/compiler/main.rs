@@ -5,6 +5,8 @@ mod command_line;
 mod kernels;
 mod language;
 mod linking;
+mod project;
+mod server;
 mod workers;
 
 use std::path::Path;
