@@ -93,6 +93,7 @@ CASE(svm_commands, SPEC)
     WANT(CL_INVALID_VALUE, clEnqueueSVMMigrateMem(queue, 1, (const void *[]){a}, (size_t[]){33}, 0, NO_EVENTS));
     WANT(CL_INVALID_VALUE, clEnqueueSVMMigrateMem(queue, 1, (const void *[]){a}, NULL, 4, NO_EVENTS));
     WANT(CL_INVALID_VALUE, clEnqueueSVMFree(queue, 1, NULL, NULL, NULL, NO_EVENTS));
+    REFUSED(CL_INVALID_BUFFER_SIZE, clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 32, a + 1, &err));
     WANT(CL_INVALID_EVENT_WAIT_LIST, clEnqueueSVMUnmap(queue, a, 1, NULL, NULL));
     WANT(CL_INVALID_ARG_INDEX, clSetKernelArgSVMPointer(kernel, 1, a));
     WANT(CL_INVALID_ARG_VALUE, clSetKernelArgSVMPointer(kernel_of("kernel void k(long n) {}", NULL), 0, a));
@@ -185,7 +186,7 @@ CASE(svm_offsets_pass_32_bits, SPEC)
 {
     const size_t step = 1 << 28, items = 20;
     needs_svm(CL_DEVICE_SVM_FINE_GRAIN_SYSTEM);
-    unsigned char *sparse = mmap(NULL, items * step, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    unsigned char *sparse = mmap(NULL, items * step, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (sparse == MAP_FAILED)
         skip("the host has too little address space");
     cl_kernel kernel = kernel_of("kernel void k(global uchar *p) { size_t i = get_global_id(0);"

@@ -25,6 +25,9 @@ pub const OPENCL: &[&str] = &["ocl-icd-opencl-dev", "ocl-icd-libopencl1", "openc
 /// The reference for math functions.
 pub const MPFR: &[&str] = &["libgmp-dev", "libmpfr-dev"];
 
+/// To make SPIR-V as others do.
+pub const SPIRV: &[&str] = &["clang-15", "llvm-spirv-15", "spirv-tools"];
+
 pub const PYTHON: &[&str] = &["python3", "python3-venv"];
 
 const OWN_LLVM: &str = "Cleat needs LLVM, Clang, lld and libclc 22, with their headers and static \

@@ -52,7 +52,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         sh,
         &[
             packages::OPENCL,
-            packages::MPFR,
+            packages::MPFR, packages::SPIRV,
             packages::PYTHON,
             piglit::PACKAGES,
             &["locales", "clinfo"],

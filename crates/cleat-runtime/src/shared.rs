@@ -101,6 +101,11 @@ impl Registry {
         (address - nearest.start < nearest.size).then(|| nearest.clone())
     }
 
+    /// The bytes from `address` to the end of its allocation.
+    pub fn room(&self, address: usize) -> Option<usize> {
+        self.find(address).map(|allocation| allocation.start + allocation.size - address)
+    }
+
     pub fn locate(&self, address: usize) -> Option<Located> {
         if let Some(Allocation { kind, start, size, memory, padding, .. }) = self.find(address) {
             let (offset, rest) = (padding + address - start, start + size - address);

@@ -131,6 +131,10 @@ impl Creation {
     pub fn buffer(self, size: usize) -> Result<Arc<Memory>> {
         self.check_buffer_size(size)?;
         self.flags.check_host_ptr(self.host.is_some())?;
+        let used = self.host.filter(|_| self.flags.has(CL_MEM_USE_HOST_PTR));
+        if let Some(room) = used.and_then(|host| self.context.shared.room(host.pointer().addr())) {
+            ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "size is {size}, and host_ptr's allocation has {room} bytes left");
+        }
         let place = self.storage(size)?;
         self.finish([size; 2], place, None)
     }
