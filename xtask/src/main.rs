@@ -4,6 +4,7 @@ mod accept;
 mod bench;
 mod builtins;
 mod cases;
+mod checks;
 mod clients;
 mod commands;
 mod conda;
@@ -50,6 +51,12 @@ enum Task {
         #[arg(long)]
         no_peers: bool,
         /// For bench/yardstick.py, such as --cold, --latency, --only REGEX or --suite DIR
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
+    /// Measure what checking costs, beside unchecked runs and Oclgrind
+    BenchChecks {
+        /// For bench/checks.py, such as --only REGEX or --suite DIR
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
@@ -123,6 +130,7 @@ fn main() -> Result<()> {
         Task::Test { parts } => test::run(sh, &parts),
         Task::Lint => lint::run(sh),
         Task::Bench { no_peers, options } => bench::run(sh, !no_peers, &options),
+        Task::BenchChecks { options } => checks::bench(sh, &options),
         Task::BenchEditor { options } => editor::bench(sh, &options),
         Task::BenchModel { options } => offline::bench(sh, &options),
         Task::Dist { packages } => dist::run(sh, &packages),

@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::driver::{Driver, cargo};
 use crate::{
-    accept, builtins, cases, commands, conda, demo, editor, examples, fuzz, offline, packages,
+    accept, builtins, cases, checks, commands, conda, demo, editor, examples, fuzz, offline, packages,
     piglit, tester,
 };
 
@@ -30,6 +30,8 @@ pub enum Part {
     Gpu,
     /// `cleat test`, on files that pass, fail and crash
     Tester,
+    /// `cleat run --check`, `--profile` and `--trace`, and gdb
+    Checks,
     /// `cleat info`, `install`, `cache` and the like
     Commands,
     /// `cleat build`, `cleat analyze` and `CLEAT_DUMP`, for every kind of target
@@ -55,6 +57,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
             packages::MPFR, packages::SPIRV,
             packages::PYTHON,
             piglit::PACKAGES,
+            checks::PACKAGES,
             &["locales", "clinfo"],
         ],
     )?;
@@ -74,6 +77,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         Part::Gpu => run_suite(sh, &driver, "tests/gpu/run"),
         Part::Stress => run_suite(sh, &driver, "tests/stress/run"),
         Part::Tester => tester::run(sh, &driver),
+        Part::Checks => checks::test(sh, &driver),
         Part::Commands => commands::run(sh, &driver),
         Part::Offline => offline::test(sh, &driver),
         Part::Demo => demo::run(sh),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::Checks;
 use crate::features::Family;
 use crate::launch::ALIGNMENT;
 
@@ -13,6 +14,8 @@ pub struct Settings {
     pub width: Option<u32>,
     /// `CLEAT_STRICT`: a kernel that the vectorizer fails on is an error.
     pub strict: bool,
+    /// `CLEAT_CHECK`.
+    pub checks: Checks,
 }
 
 pub const MAX_WIDTH: u32 = 64;
@@ -50,6 +53,9 @@ pub struct Variant {
     /// The dimensions in which the range is too short to fill vectors: all, for one work-item.
     /// On a GPU, this promises that the global size is 1 there.
     pub short: [bool; 3],
+    /// The dimensions in which the range has size 1. Only checked code asks.
+    #[serde(default)]
+    pub flat: [bool; 3],
     /// A buffer is too large for the caches. On a GPU: the launch fills it several times over.
     /// This only guides the compiler.
     pub streams: bool,

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
+use crate::check::Watch;
 use crate::print::PrintArg;
 
 /// Runs every work-item of `tile`. `args` is the argument block, and `scratch` is memory that no
@@ -50,6 +51,8 @@ pub struct Launch {
     /// Where in the scratch memory the `local` arguments start, and where they end.
     pub local_arguments: u64,
     pub scratch_bytes: u64,
+    /// For code that was compiled with checks. Each thread has its own.
+    pub watch: *mut Watch,
 }
 
 /// A box of work-items: one work-group or, if the code

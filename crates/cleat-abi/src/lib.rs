@@ -1,6 +1,7 @@
 //! What the driver and the compiler agree on. It depends on neither.
 
 pub mod binary;
+pub mod check;
 pub mod code;
 pub mod features;
 pub mod gpu;

@@ -24,6 +24,7 @@ use cleat_abi::limits::SOURCE_BYTES;
 pub use cleat_abi::protocol::{Built, Failure, FailureKind, Header};
 use cleat_abi::protocol::{Job, Product, Request, Source};
 use cleat_options::{CompileOptions, LinkOptions, OptionError};
+use cleat_profile::{Activity, record};
 use serde::Serialize;
 
 use crate::cache::{Cache, Key};
@@ -116,10 +117,11 @@ impl Compiler {
             settings: settings.clone(),
         };
         let key = self.key(&("code", program.digest(), kernel, variant, settings));
+        let describe = || Some((kernel.into(), record::compilation(program, variant, settings)?));
         // Stored code is not specialized for a hot kernel, so it is then the second choice.
         let code = match program.machine_code(kernel, variant, settings) {
             Some(stored) if variant.constants.is_empty() => return Ok(stored),
-            stored => match (self.obtain(key, job), stored) {
+            stored => match (record::timed(describe, || self.obtain(key, job)), stored) {
                 (Ok(Product::Code(code)), _) => code,
                 (_, Some(stored)) => return Ok(stored),
                 (answer, None) => return Err(answer.err().unwrap_or_else(wrong_answer)),
@@ -151,7 +153,11 @@ impl Compiler {
     }
 
     fn program(&self, job: Job) -> Result<Built, Failure> {
-        match self.obtain(self.key(&("program", &job, self.config.limits.tokens)), || job)? {
+        let key = self.key(&("program", &job, self.config.limits.tokens));
+        match record::timed(
+            || Some(("build".into(), Activity::Build)),
+            || self.obtain(key, || job),
+        )? {
             Product::Program(built, _) => Ok(built),
             _ => Err(wrong_answer()),
         }

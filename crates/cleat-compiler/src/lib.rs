@@ -31,6 +31,8 @@ pub mod flag {
     pub const OPTIMIZATION_DISABLED: &str = "cleat.optimization-disabled";
     /// `-g`, in any part.
     pub const DEBUG: &str = "cleat.debug";
+    /// `-g` for a CPU, with no `-O` level above 0, in any part.
+    pub const VARIABLES: &str = "cleat.variables";
 }
 
 /// The most tokens that a source may expand to, and how the process ends when one has more.

@@ -35,7 +35,7 @@ fn compile(source: &str, target: &str, variant: &Variant, listing: Listing) -> (
     let kernel = &built.binary.kernels()[0];
     let name = TARGETS.iter().find(|known| known.0 == target).expect("a known target").1;
     let processor = Processor { name: Some(name.into()), ..Processor::default() };
-    let settings = &Settings { processor, width: None, strict: true };
+    let settings = &Settings { processor, strict: true, ..Settings::default() };
     let local_size = variant.local_size.filter(|_| kernel.uses_groups);
     let variant = &Variant { local_size, ..variant.clone() };
     list(Job { bitcode: built.binary.bitcode(), kernel, variant, settings }, listing).unwrap()
@@ -178,7 +178,7 @@ fn a_struct_copy_takes_the_same_small_code_at_any_size() {
     };
     for (_, name) in TARGETS {
         let processor = Processor { name: Some(name.into()), ..Processor::default() };
-        let settings = Settings { processor, width: None, strict: true };
+        let settings = Settings { processor, strict: true, ..Settings::default() };
         for binary in [built("[12]").binary, built("[1200]").binary] {
             let kernel = &binary.kernels()[0];
             let code = cleat_compiler::cpu::generate(

@@ -10,6 +10,7 @@ use cleat_abi::launch::{ALIGNMENT, Launch, MAX_GROUP_SIZE};
 use cleat_backend::print;
 use cleat_backend::specialize::{self, Constants, When};
 use cleat_backend::variants::Variants;
+use cleat_check::Watched;
 use cleat_runtime::device::{DeviceKernel, Executable, Fault, LaunchShape};
 use cleat_runtime::system;
 
@@ -32,6 +33,7 @@ pub struct Kernel {
     /// The most scratch memory for all the threads of a launch.
     scratch_budget: u64,
     cache_bytes: u64,
+    is_checked: bool,
     /// Where the `local` arguments lie in the argument block.
     local_args: Vec<usize>,
     variants: Variants<Loaded>,
@@ -59,6 +61,7 @@ impl Kernel {
             max_group_size: max_group_size(info),
             source: Source { executable, index, configuration: cpu.configuration.clone() },
             threads: cpu.threads,
+            is_checked: cpu.configuration.settings.checks.any(),
             lanes: cpu.configuration.lanes().into(),
             scratch_budget: cpu.properties.max_allocation,
             cache_bytes: cpu.properties.cache.min(MOST_CACHE_IN_REACH),
@@ -82,6 +85,7 @@ impl Kernel {
             disjoint: shape.disjoint,
             streams: shape.largest_memory > self.cache_bytes / 2,
             short: if grouped.is_some() { [false; 3] } else { short_dimensions(shape) },
+            flat: shape.global_size.map(|size| size == 1 && self.is_checked),
             ..Variant::default()
         };
         let load = |variant: &Variant| self.source.load(variant);
@@ -93,7 +97,8 @@ impl Kernel {
             .map(|variant| self.partial_variants.get(variant, load))
             .transpose()?;
         let loaded = match partial {
-            Some(partial) if any(|global, local| global < local) => partial,
+            // Checks keep one history for a launch, whose numbers are those of one code.
+            Some(partial) if self.is_checked || any(|global, local| global < local) => partial,
             _ => self.variants.get(wanted, load)?,
         };
         // Merged groups cannot be told apart.
@@ -149,6 +154,10 @@ impl Kernel {
         args: &mut [u8],
     ) -> Result<(), Fault> {
         let Plan { loaded, partial, local_size, scratch_bytes: local_arguments, .. } = plan;
+        let has_groups = self.info().uses_groups || shape.local_size.is_some();
+        // SAFETY: The caller vouches for the arguments.
+        let watch = |table| unsafe { Watched::new(table, self.info(), args, has_groups) };
+        let watched = loaded.checks.as_ref().map(watch);
         let scratch_bytes = self.place_local_args(args, local_arguments);
         let variables = plan.variables.expose_provenance();
         let args = &*args;
@@ -168,13 +177,20 @@ impl Kernel {
             let flushes = self.info().flushes_denormals;
             let entered = workspace::enter(scratch_bytes as usize, flushes, |scratch| {
                 started.get_or_init(|| ());
-                for units in chunks {
-                    // SAFETY: The caller vouches for the arguments, `enter` gives the stack, mode
-                    // and scratch memory, and the variant was chosen for this shape.
-                    tiling.for_each_tile(units, |tile| unsafe {
-                        let code = partial.filter(|_| tile.size != local_size).unwrap_or(loaded);
-                        (code.entry)(args.as_ptr(), &launch, tile, scratch);
-                    });
+                let run = |launch: Launch| {
+                    for units in chunks {
+                        // SAFETY: The caller vouches for the arguments, `enter` gives the stack,
+                        // mode and scratch memory, and the variant was chosen for this shape.
+                        tiling.for_each_tile(units, |tile| unsafe {
+                            let code =
+                                partial.filter(|_| tile.size != local_size).unwrap_or(loaded);
+                            (code.entry)(args.as_ptr(), &launch, tile, scratch);
+                        });
+                    }
+                };
+                match &watched {
+                    Some(watched) => watched.on_this_thread(launch, run),
+                    None => run(launch),
                 }
             });
             if let Err(error) = entered {
@@ -273,6 +289,7 @@ pub fn single_item() -> Launch {
         variables: ptr::null_mut(),
         local_arguments: 0,
         scratch_bytes: 0,
+        watch: ptr::null_mut(),
     }
 }
 

@@ -55,6 +55,7 @@ impl Configuration {
                 processor: Processor { name, model, features: cleat_abi::host::features() },
                 width,
                 strict,
+                checks: cleat_check::enabled().in_kernels(),
             },
             threads: threads.unwrap_or_else(usable_cores),
             specialize,

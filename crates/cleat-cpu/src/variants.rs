@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use cleat_abi::check::{TABLE_SYMBOL, Table};
 use cleat_abi::code::{Code, ENTRY_PREFIX, Variant};
-use cleat_abi::kernel::KernelInfo;
+use cleat_abi::kernel::{INITIALIZER, KernelInfo};
 use cleat_abi::launch::Entry;
 use cleat_backend::specialize::Specializer;
 use cleat_runtime::device::{Executable, Fault};
@@ -62,6 +63,8 @@ pub struct Loaded {
     pub code: Code,
     /// Valid as long as this value.
     pub entry: Entry,
+    /// What the checks in the code report about, if it has any.
+    pub checks: Option<Table>,
     /// The bits of an `f32`, or 0 before the first measurement.
     item_cost: CachePadded<AtomicU32>,
     _library: Library,
@@ -83,12 +86,23 @@ impl Loaded {
         }
         // SAFETY: The compiler exports an `Entry` under this name.
         let entry: Entry = unsafe { std::mem::transmute(library.symbol(&name)?) };
+        let is_checked = cleat_check::checks_kernels() && kernel != INITIALIZER;
+        let table = is_checked.then(|| library.symbol(TABLE_SYMBOL)).transpose()?;
+        // SAFETY: The compiler exports a length and that many bytes under this name.
+        let checks = table.and_then(|start| unsafe {
+            let len = u32::from_le_bytes(start.cast().read());
+            Table::decode(std::slice::from_raw_parts(
+                start.cast::<u32>().add(1).cast().as_ptr(),
+                len as usize,
+            ))
+        });
         let specializer = Arc::new(Specializer::default());
         Ok(Self {
             variant,
             specializer,
             code,
             entry,
+            checks,
             item_cost: CachePadded::default(),
             _library: library,
         })

@@ -68,8 +68,11 @@ impl<T: Object> Made for (Handle<T>, Result) {
     }
 }
 
-fn contained<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(Error::from_panic(panic)))
+/// Does the work of the function `F`.
+fn contained<F, T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let run = || catch_unwind(AssertUnwindSafe(body));
+    cleat_profile::record::call(std::any::type_name::<F>(), run)
+        .unwrap_or_else(|panic| Err(Error::from_panic(panic)))
 }
 
 /// The code for the outcome of a call to the function `F`, whose first argument is `subject`.
@@ -140,7 +143,7 @@ macro_rules! entries {
                 let call = || unsafe {
                     function::<Call>()($First::wrap($first), $($Arg::wrap($arg)),*)
                 };
-                code_of::<Call, $First>(contained(call), $first)
+                code_of::<Call, $First>(contained::<Call, _>(call), $first)
             }
 
             impl<Call, $First: Param, $($Arg: Param),*> ReturnsStatus<($First, $($Arg),*)> for Call
@@ -161,7 +164,7 @@ macro_rules! entries {
                 let call = || unsafe {
                     function::<Call>()($First::wrap($first), $($Arg::wrap($arg)),*)
                 };
-                let (made, outcome) = contained(|| call().map(Made::split))
+                let (made, outcome) = contained::<Call, _>(|| call().map(Made::split))
                     .unwrap_or_else(|error| (std::ptr::null_mut(), Err(error)));
                 // SAFETY: as above.
                 unsafe { Out::wrap(errcode_ret) }.set(code_of::<Call, $First>(outcome, $first));

@@ -121,6 +121,25 @@ pub fn guard_against_fork() {
     system::around_fork(before, after, after);
 }
 
+/// How many objects of each type the host has yet to release.
+pub fn retained() -> Vec<(&'static str, usize)> {
+    fn count<T: Object>() -> (&'static str, usize) {
+        let slots = BLOCKS.iter().map_while(OnceLock::get).flatten();
+        let holds = |slot: &&Slot| matches!(&*lock(&slot.tenant), Tenant::Retained { object, .. } if object.is::<T>());
+        (T::NAME, slots.filter(holds).count())
+    }
+    let counts = [
+        count::<Context>(),
+        count::<Queue>(),
+        count::<Memory>(),
+        count::<Sampler>(),
+        count::<Program>(),
+        count::<Kernel>(),
+        count::<Event>(),
+    ];
+    counts.into_iter().filter(|&(_, count)| count > 0).collect()
+}
+
 /// A type that the host knows by a handle.
 pub trait Object: Any + Send + Sync {
     const NAME: &str;

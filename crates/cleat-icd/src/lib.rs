@@ -10,6 +10,7 @@ mod answer;
 mod api;
 mod dispatch;
 mod entry;
+mod exit;
 mod handle;
 mod pointer;
 

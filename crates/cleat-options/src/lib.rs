@@ -82,8 +82,12 @@ pub struct CompileOptions {
     pub warnings: Vec<String>,
     /// `-g`.
     pub debug: bool,
+    /// `-gembed-source`: the binary holds the names of variables and the source, for reports.
+    pub embeds_source: bool,
     /// `-cl-opt-disable`, or `-O0` as the last level.
     pub optimization_disabled: bool,
+    /// A last level above 0, which keeps `-g` from turning optimization off.
+    pub optimization_requested: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -136,9 +140,12 @@ impl CompileOptions {
             "-cl-unsafe-math-optimizations" => math.unsafe_optimizations = true,
             "-cl-finite-math-only" => math.finite_only = true,
             "-cl-fast-relaxed-math" => math.fast_relaxed = true,
-            "-cl-opt-disable" | "-O0" => self.optimization_disabled = true,
-            "-O" | "-O1" | "-O2" | "-O3" => self.optimization_disabled = false,
+            "-cl-opt-disable" | "-O0" | "-O" | "-O1" | "-O2" | "-O3" => {
+                self.optimization_disabled = matches!(flag.as_str(), "-cl-opt-disable" | "-O0");
+                self.optimization_requested = !self.optimization_disabled;
+            }
             "-g" => self.debug = true,
+            "-gembed-source" => self.embeds_source = true,
             other if is_about_warnings(other) => self.warnings.push(flag),
             // Hints for NVIDIA's compiler.
             other if other.starts_with("-cl-nv-") => {}

@@ -46,7 +46,7 @@ impl Place {
 }
 
 pub(crate) struct Site {
-    owner: Arc<LogicalDevice>,
+    pub owner: Arc<LogicalDevice>,
     /// For moving contents, outside any queue.
     pub stream: Arc<dyn Stream>,
 }

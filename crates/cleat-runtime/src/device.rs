@@ -189,6 +189,12 @@ pub struct Properties {
     pub image_formats: Vec<ImageFormat>,
 }
 
+impl Properties {
+    pub(crate) fn in_profile(&self) -> cleat_profile::Device {
+        cleat_profile::Device { name: self.name.clone(), family: self.family }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageFormat {
     pub order: cl_channel_order,

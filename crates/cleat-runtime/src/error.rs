@@ -53,7 +53,8 @@ impl Error {
             std::env::var_os("CLEAT_LOG").is_some_and(|level| !level.is_empty() && level != "off")
         });
         let message = format!("{origin}: {self}");
-        if *LOGGING {
+        cleat_check::host_mistake(cleat_check::Kind::FailedCall, || message.clone());
+        if *LOGGING && !cleat_check::enabled().host {
             // The host may have closed standard error, which must not become a second failure.
             let _ = std::io::stderr().write_all(format!("cleat: {message}\n").as_bytes());
         }

@@ -3,9 +3,11 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use cleat_abi::kernel::{Access, ArgInfo, ArgKind, KernelInfo};
+use cleat_check::Extent;
 use opencl_sys::*;
 use smallvec::SmallVec;
 
+use crate::context::Context;
 use crate::device::{DeviceKernel, Executable};
 use crate::memory::Memory;
 use crate::object::{Identity, lock};
@@ -120,6 +122,25 @@ enum ArgState {
     Memory(Weak<Memory>),
     /// An address other than null.
     Pointer(usize),
+}
+
+impl ArgState {
+    /// What the checker lets a kernel reach through the argument.
+    fn extent(&self, context: &Context) -> Extent {
+        let within = |memory: &Memory, start: usize, rest: usize| {
+            let (start, size) = (start as u64, (start + rest) as u64);
+            let writable = if memory.flags.has(CL_MEM_READ_ONLY) { 0 } else { size };
+            Extent { start, size, writable, ..Extent::default() }
+        };
+        match self {
+            Self::Memory(memory) => {
+                memory.upgrade().map(|it| within(&it, 0, it.size)).unwrap_or_default()
+            }
+            Self::Pointer(address) => (context.shared.locate(*address))
+                .map_or(Extent::BOUNDLESS, |at| within(&at.memory, at.offset, at.rest)),
+            Self::Unset | Self::Plain | Self::Local(_) => Extent::default(),
+        }
+    }
 }
 
 /// The value for an argument, in the form that its [`ArgKind`] calls for.
@@ -318,6 +339,15 @@ impl Kernel {
         lock(&self.args).local_memory(instance)
     }
 
+    /// The buffers and images among the arguments, by their index.
+    pub(crate) fn memory_arguments(&self) -> Vec<(u32, Arc<Memory>)> {
+        let memory = |(index, state): (u32, &ArgState)| match state {
+            ArgState::Memory(memory) => Some((index, memory.upgrade()?)),
+            _ => None,
+        };
+        (0..).zip(&lock(&self.args).states).filter_map(memory).collect()
+    }
+
     pub(crate) fn bind(&self, instance: &Instance) -> Result<Bound> {
         // Declared first, so that on an error the lock is released before a buffer is.
         let (mut held, mut positions) = (Held::new(), SmallVec::new());
@@ -337,7 +367,11 @@ impl Kernel {
                 ArgState::Plain | ArgState::Local(_) => {}
             }
         }
-        let bytes = ArgBytes::from_slice(&args.bytes);
+        let mut bytes = ArgBytes::from_slice(&args.bytes);
+        if cleat_check::checks_kernels() {
+            let extent = |state: &ArgState| state.extent(&self.program.context);
+            cleat_check::append_extents(&mut bytes, args.states.iter().map(extent));
+        }
         let pointers = (!arguments.is_empty() || !args.access.is_empty())
             .then(|| Box::new(Pointers { arguments, access: args.access.clone() }));
         Ok(Bound { bytes, held, positions, pointers, local_memory: args.local_memory(instance) })

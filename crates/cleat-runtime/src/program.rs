@@ -247,7 +247,7 @@ impl Program {
             Origin::Source(_) | Origin::Il(_) => {
                 let text = self.text()?;
                 self.rebuild(devices, options, BUILD, |position| {
-                    compiler.build(self.family(position), &text, options)
+                    compiler.build(self.family(position), &text, &for_reports(options))
                 })
             }
             Origin::Binaries(modules) => self.rebuild(devices, options, BUILD, |position| {
@@ -273,7 +273,12 @@ impl Program {
         let headers = headers.into_iter().map(header).collect::<Result<Vec<_>>>()?;
         let text = self.text()?;
         self.rebuild(devices, options, COMPILE, |position| {
-            self.context.compiler.compile(self.family(position), &text, options, &headers)
+            self.context.compiler.compile(
+                self.family(position),
+                &text,
+                &for_reports(options),
+                &headers,
+            )
         })
     }
 
@@ -395,6 +400,11 @@ impl Program {
             Definition { instances, has_arg_info, _attachment: self.attachment.clone() };
         Ok(Kernel::new(self.clone(), definition))
     }
+}
+
+/// The checker's reports quote the source, also of a program that comes back as a binary.
+fn for_reports(options: &str) -> String {
+    [if cleat_check::checks_kernels() { "-gembed-source " } else { "" }, options].concat()
 }
 
 fn same_types(one: &[ArgInfo], other: &[ArgInfo]) -> bool {

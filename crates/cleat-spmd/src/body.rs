@@ -85,3 +85,26 @@ pub fn barrier(module: &Module<'_>) -> Function {
 pub fn is_barrier(instruction: Value) -> bool {
     instruction.callee().is_some_and(|callee| callee.name() == BARRIER)
 }
+
+const PROBE: &str = "cleat.probe";
+
+/// Declares `i1 probe(i64 offset, i64 limit)`, which is true if `offset >= limit`, unsigned, for
+/// this work-item, and may be true otherwise. A vector gets one answer, so a branch on it needs no mask.
+pub fn probe(module: &Module<'_>) -> Function {
+    let context = module.context();
+    let function = module.declare(PROBE, context.int(1).function(&[context.int(64); 2], false));
+    keep_in_place(function);
+    function
+}
+
+/// Tells LLVM that a function has effects, but none on memory that the caller can see.
+pub fn keep_in_place(function: Function) {
+    const INACCESSIBLE_MEMORY_ONLY: u64 = 0b1100;
+    function.add_attribute(Place::Function, "memory", INACCESSIBLE_MEMORY_ONLY);
+    function.add_attribute(Place::Function, "nounwind", 0);
+    function.add_attribute(Place::Function, "willreturn", 0);
+}
+
+pub fn is_probe(instruction: Value) -> bool {
+    instruction.callee().is_some_and(|callee| callee.name() == PROBE)
+}

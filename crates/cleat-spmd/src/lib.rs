@@ -15,8 +15,9 @@ use std::collections::BTreeSet;
 
 use cleat_abi::code::Remark;
 use cleat_abi::launch::ALIGNMENT;
-use cleat_llvm::{Builder, Function, Machine, Opcode, Value};
+use cleat_llvm::{Builder, Function, IntPredicate, Machine, Opcode, Value};
 
+pub use analysis::address::Offset;
 use analysis::operation::{access, is_bulk_memory};
 use analysis::shapes::Premises;
 use collective::Collective;
@@ -153,6 +154,10 @@ pub fn finish(b: &Builder<'_>, function: Function) {
         if analysis::shape::marked(instruction).is_some() {
             // What is left of them is in regions that stayed scalar.
             instruction.replace_and_erase(instruction.operand(0));
+        } else if body::is_probe(instruction) {
+            b.before(instruction);
+            let (offset, limit) = (instruction.operand(0), instruction.operand(1));
+            instruction.replace_and_erase(b.icmp(IntPredicate::LLVMIntUGE, offset, limit));
         } else if access(instruction).is_some()
             && !instruction.is_atomic()
             && !instruction.is_non_temporal()

@@ -95,3 +95,34 @@ pub fn user_id() -> u32 {
     // SAFETY: `geteuid` has no preconditions.
     unsafe { libc::geteuid() }
 }
+
+/// Waits for a child that stands in for this process. The terminal's signals reach it by themselves,
+/// and those that ask this process to end are passed on.
+pub fn attend(mut child: std::process::Child) -> std::io::Result<ExitStatus> {
+    use std::sync::atomic::{AtomicI32, Ordering};
+    static CHILD: AtomicI32 = AtomicI32::new(0);
+    extern "C" fn pass_on(signal: libc::c_int) {
+        let child = CHILD.load(Ordering::Relaxed);
+        if child != 0 {
+            // SAFETY: `kill` may be called in a handler.
+            unsafe { libc::kill(child, signal) };
+        }
+    }
+    let handle = |keys: libc::sighandler_t, requests: libc::sighandler_t| {
+        for (signal, action) in [
+            (libc::SIGINT, keys),
+            (libc::SIGQUIT, keys),
+            (libc::SIGTERM, requests),
+            (libc::SIGHUP, requests),
+        ] {
+            // SAFETY: the handler only loads an atomic and calls `kill`.
+            unsafe { libc::signal(signal, action) };
+        }
+    };
+    CHILD.store(child.id() as i32, Ordering::Relaxed);
+    handle(libc::SIG_IGN, pass_on as extern "C" fn(libc::c_int) as libc::sighandler_t);
+    let status = child.wait();
+    CHILD.store(0, Ordering::Relaxed);
+    handle(libc::SIG_DFL, libc::SIG_DFL);
+    status
+}

@@ -12,6 +12,7 @@ mod offline;
 mod progress;
 mod run;
 mod test;
+mod watch;
 mod worker;
 
 use std::ffi::OsString;

@@ -2,21 +2,27 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
-use crate::driver;
+use crate::watch::{CheckOptions, Checker, ProfileOptions, Profiler};
+use crate::{driver, linux};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Report the CPU device as a GPU, for programs that refuse CPUs
     #[arg(long)]
     as_gpu: bool,
+    #[command(flatten)]
+    checks: CheckOptions,
+    #[command(flatten)]
+    profile: ProfileOptions,
 }
 
-/// Becomes `program`, so that its status, signals and terminal are its own.
+/// Becomes `program`, so that its status, signals and terminal are its own, unless there is a report
+/// to make when it has ended.
 pub fn run(program: &OsStr, arguments: &[OsString], options: &Options) -> Result<ExitCode> {
     let driver = driver::locate()?;
     // Every loader reads a folder. Where none can be made, ocl-icd also takes the library itself.
@@ -24,8 +30,25 @@ pub fn run(program: &OsStr, arguments: &[OsString], options: &Options) -> Result
     let mut command = Command::new(program);
     command.args(arguments).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
     command.envs(options.as_gpu.then_some(("CLEAT_AS_GPU", "1")));
-    let error = command.exec();
-    eprintln!("cleat: cannot run {}: {error}", program.display());
-    // The statuses that a shell gives.
-    Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
+    let (checker, profiler) = (Checker::new(&options.checks)?, Profiler::new(&options.profile)?);
+    checker.iter().for_each(|checker| checker.watch(&mut command));
+    profiler.iter().for_each(|profiler| profiler.watch(&mut command));
+    let is_watched = checker.is_some() || profiler.is_some();
+    let child = match if is_watched { command.spawn() } else { Err(command.exec()) } {
+        Ok(child) => child,
+        Err(error) => {
+            eprintln!("cleat: cannot run {}: {error}", program.display());
+            // The statuses that a shell gives.
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+
+    let status = linux::attend(child)?;
+    if status.code().is_none() {
+        eprintln!("cleat: {} ended with {status}", program.display());
+    }
+    let has_faults = checker.map(Checker::finish).transpose()? == Some(true);
+    profiler.map(Profiler::finish).transpose()?;
+    let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8;
+    Ok(ExitCode::from(code.max(has_faults.into())))
 }

@@ -9,16 +9,19 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::{env, fs, iter, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cleat_test::{Device, Platform, Verdict};
 
 use crate::progress::Progress;
+use crate::watch::{self, CheckOptions, Checker};
 use crate::{driver, linux};
 
 /// The statuses of a file's process. They differ from those with which a driver might end it.
 const PASSED: u8 = 80;
 const FAILED: u8 = 81;
 const SKIPPED: u8 = 82;
+
+const FAULTS: &str = "the checks found faults, which are described on standard error";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -37,6 +40,8 @@ pub struct Options {
     /// Run this many files at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    checks: CheckOptions,
 }
 
 #[derive(Default)]
@@ -52,6 +57,14 @@ pub fn all(files: &[PathBuf], options: &Options) -> Result<ExitCode> {
     }
     // One message about a missing platform or device is enough.
     platform(options)?.choose(&options.device)?;
+    let checker = Checker::new(&options.checks)?.map(Checker::without_host);
+    let is_foreign =
+        options.platform.as_ref().is_some_and(|name| !name.eq_ignore_ascii_case("cleat"));
+    ensure!(
+        checker.is_none() || !is_foreign,
+        "checks need Cleat's own platform, so leave out --platform"
+    );
+    let checks = checker.as_ref();
     let jobs = options.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from);
     let (mut tally, next) = (Tally::default(), &AtomicUsize::new(0));
     thread::scope(|scope| {
@@ -60,7 +73,9 @@ pub fn all(files: &[PathBuf], options: &Options) -> Result<ExitCode> {
             let sender = sender.clone();
             scope.spawn(move || {
                 iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-                    .map_while(|place| Some((place, in_own_process(files.get(place)?, options))))
+                    .map_while(|place| {
+                        Some((place, in_own_process(files.get(place)?, options, checks)))
+                    })
                     .try_for_each(|finished| sender.send(finished).ok())
             });
         }
@@ -81,20 +96,25 @@ pub fn all(files: &[PathBuf], options: &Options) -> Result<ExitCode> {
         }
         anyhow::Ok(())
     })?;
+    checker.map(Checker::finish).transpose()?;
     let Tally { passed, failed, skipped } = tally;
     println!("{passed} passed, {failed} failed, {skipped} skipped");
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn in_own_process(file: &Path, options: &Options) -> io::Result<Output> {
-    Command::new(env::current_exe()?)
+fn in_own_process(file: &Path, options: &Options, checker: Option<&Checker>) -> io::Result<Output> {
+    let mut command = Command::new(env::current_exe()?);
+    command
         .arg("test-one")
         .args(options.platform.as_ref().map(|name| format!("--platform={name}")))
         .args([format!("--device={}", options.device), format!("--timeout={}", options.timeout)])
         .args(options.strict.then_some("--strict"))
         .arg("--")
-        .arg(file)
-        .output()
+        .arg(file);
+    match checker {
+        Some(checker) => checker.watch_apart(&mut command, Command::output),
+        None => command.output(),
+    }
 }
 
 impl Tally {
@@ -123,7 +143,12 @@ pub fn one(file: &Path, options: &Options) -> Result<ExitCode> {
     linux::end_after(options.timeout);
     let (name, platform) = (file.display(), platform(options)?);
     let device = Device::open(platform, platform.choose(&options.device)?)?;
-    let (status, text) = match cleat_test::run(file, &device, options.strict) {
+    let verdict = match (cleat_test::run(file, &device, options.strict), watch::own_faults()?) {
+        (verdict, 0) => verdict,
+        (Verdict::Failed(report), _) => Verdict::Failed(format!("{FAULTS}\n{report}")),
+        _ => Verdict::Failed(FAULTS.into()),
+    };
+    let (status, text) = match verdict {
         Verdict::Passed(warnings) => (PASSED, format!("pass {name}\n{warnings}")),
         Verdict::Skipped(reason) => (SKIPPED, format!("skip {name}: {reason}")),
         Verdict::Failed(report) => (FAILED, format!("FAIL {name}\n{report}")),

@@ -1,6 +1,8 @@
 //! Machine code for CPUs. [`lower`] is the whole pipeline.
 
 mod body;
+mod checks;
+mod debugging;
 mod entry;
 mod generic;
 mod library;
@@ -83,7 +85,12 @@ pub fn compile<T>(
     let processor = Processor::new(&job.settings.processor)?;
     let attempt = |job: Job<'_>| {
         let context = Context::default();
-        let module = crate::program::extract(&context, job.bitcode, &job.kernel.name)?;
+        let module = match is_checked(job) {
+            true => {
+                crate::program::extract_with_variables(&context, job.bitcode, &job.kernel.name)?
+            }
+            false => crate::program::extract(&context, job.bitcode, &job.kernel.name)?,
+        };
         let lowered = catch_unwind(AssertUnwindSafe(|| lower(&module, &processor, job, observe)));
         let code = lowered.map_err(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
@@ -108,6 +115,10 @@ pub fn compile<T>(
     Ok((result, code))
 }
 
+fn is_checked(job: Job<'_>) -> bool {
+    job.settings.checks.any() && job.kernel.name != cleat_abi::kernel::INITIALIZER
+}
+
 fn lower(
     module: &Module<'_>,
     processor: &Processor,
@@ -116,7 +127,23 @@ fn lower(
 ) -> Result<Code, String> {
     let machine = &processor.machine;
     let kernel = lowering::library::adopt(module, machine, &job.kernel.name)?;
+    let own = module.defined_functions();
     library::link_builtins(module, processor)?;
+    let mut settings = job.settings.clone();
+    if is_checked(job) {
+        if checks::instrument(module, machine, kernel, &own, job) {
+            settings.width = Some(1);
+        }
+        crate::program::variables::bind(module);
+        library::link_builtins(module, processor)?;
+        module.verify()?;
+    }
+    let shows_variables = module.has_flag(crate::flag::VARIABLES) && !is_checked(job);
+    if shows_variables {
+        debugging::pin(module, &own);
+        settings.width = Some(1);
+    }
+    let job = Job { settings: &settings, ..job };
     arithmetic::guard_division(module);
     arithmetic::contract_halves_as_floats(module);
     arithmetic::fix_contraction(module, processor.has_fma);
@@ -130,7 +157,7 @@ fn lower(
     locals::bind(module, body.function, &body.locals);
     machine.run(module, "globaldce");
 
-    let optimizes = !module.has_flag(crate::flag::OPTIMIZATION_DISABLED);
+    let optimizes = !module.has_flag(crate::flag::OPTIMIZATION_DISABLED) && !shows_variables;
     let has_generic = generic::is_used_in(module);
     let infer_spaces = || {
         for _ in (0..INFERENCE_ROUNDS).take_while(|_| has_generic && generic::infer(module)) {
@@ -156,6 +183,7 @@ fn lower(
     infer_spaces();
     primitives::answer_address_spaces(module, &body);
     observe(module);
+    let variables = shows_variables.then(|| debugging::follow(module, body.function));
     let (code, has_scalar_loops) = entry::emit(module, processor, &body, job);
     machine.run(module, "globaldce");
     module.verify()?;
@@ -173,6 +201,9 @@ fn lower(
     if !processor.target.mask_registers {
         module.defined_functions().into_iter().for_each(|f| cleat_spmd::widen_masks(module, f));
         machine.run(module, "function(adce)");
+    }
+    if let Some(variables) = variables {
+        debugging::finish(module, &variables);
     }
     configure_code_generator(long_blocks::cut(module));
     if job.settings.strict {

@@ -19,6 +19,7 @@ pub fn provides(symbol: &str) -> bool {
 pub fn needs_body(instruction: Value) -> bool {
     instruction.callee().is_some_and(|callee| provides(&callee.name()))
         || super::primitives::is_primitive(instruction)
+        || asks_for_watch(instruction)
         || instruction.operands().into_iter().any(locals::is_mentioned_by)
 }
 
@@ -29,6 +30,12 @@ pub fn answer(module: &Module<'_>, body: &Body) {
     let local_id = |dimension| body.place_in_group(b, dimension)[0];
     let fact = |kind: fn(usize) -> Fact| move |dimension| body.fact(b, kind(dimension));
     for call in body.function.instructions() {
+        if asks_for_watch(call) {
+            b.before(call);
+            let field = b.offset_by(body.fact(b, Fact::Launch), offset_of!(Launch, watch) as i64);
+            call.replace_and_erase(b.load(call.ty(), field, 8));
+            continue;
+        }
         let Some(query) = Query::made_by(call) else { continue };
         b.before(call);
         let answer = match query {
@@ -52,6 +59,10 @@ pub fn answer(module: &Module<'_>, body: &Body) {
         };
         call.replace_and_erase(answer);
     }
+}
+
+fn asks_for_watch(instruction: Value) -> bool {
+    instruction.callee().is_some_and(|callee| callee.name() == super::checks::WATCH_QUERY)
 }
 
 /// The pointers that nothing else aliases, and that other work-items may write through.

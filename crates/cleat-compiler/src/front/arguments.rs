@@ -19,8 +19,6 @@ const ALWAYS: &[&str] = &[
     // Real kernels pun types, and pass values that they have not set yet.
     "-relaxed-aliasing",
     "-no-enable-noundef-analysis",
-    "-debug-info-kind=line-tables-only",
-    "-dwarf-version=4",
     "-fdebug-compilation-dir=.",
     "-fno-ident",
     "-discard-value-names",
@@ -48,6 +46,8 @@ pub fn for_clang(family: Family, options: &CompileOptions, has_headers: bool) ->
     words.extend(["-main-file-name", MAIN_FILE, "-include", PRELUDE_FILE].map(String::from));
     words.extend(["-fbracket-depth".into(), limits::NESTING.to_string()]);
     words.extend(language(family, options.standard));
+
+    words.extend(debug_information(family, options).iter().map(|&word| word.into()));
 
     let math = options.math;
     let flags = [
@@ -77,6 +77,18 @@ pub fn for_clang(family: Family, options: &CompileOptions, has_headers: bool) ->
         words.extend(["-I".into(), folder.into()]);
     }
     words
+}
+
+pub fn shows_variables(family: Family, options: &CompileOptions) -> bool {
+    family == Family::Cpu && options.debug && !options.optimization_requested
+}
+
+fn debug_information(family: Family, options: &CompileOptions) -> &'static [&'static str] {
+    match (options.embeds_source, shows_variables(family, options)) {
+        (true, _) => &["-debug-info-kind=limited", "-dwarf-version=5", "-gembed-source"],
+        (false, true) => &["-debug-info-kind=limited", "-dwarf-version=4"],
+        (false, false) => &["-debug-info-kind=line-tables-only", "-dwarf-version=4"],
+    }
 }
 
 /// `spir64` would otherwise claim every extension that Clang knows.

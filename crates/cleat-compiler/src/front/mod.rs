@@ -51,6 +51,7 @@ pub fn compile<'c, 's>(
     module.set_flag(flag::OPTIMIZATION_DISABLED, options.optimization_disabled);
     module.set_flag(flag::ROUNDS_DIVIDE_SQRT, options.rounds_divide_sqrt);
     module.set_flag(flag::DEBUG, options.debug);
+    module.set_flag(flag::VARIABLES, arguments::shows_variables(source.family, &options));
     Ok(Unit { module, log, files })
 }
 

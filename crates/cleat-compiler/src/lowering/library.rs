@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use cleat_abi::check::TABLE_SYMBOL;
 use cleat_llvm::{Function, Machine, Module, Opcode};
 
 /// Retargets what [`crate::program::extract`] gave for the kernel `name`.
@@ -34,7 +35,7 @@ pub fn link_builtins(module: &Module<'_>, machine: &Machine, has_fma: bool) -> R
         calls.for_each(|call| call.make_plain_call());
     }
     for variable in module.variables().into_iter().filter(|variable| !variable.is_declaration()) {
-        if !variable.name().starts_with("llvm.") {
+        if !variable.name().starts_with("llvm.") && variable.name() != TABLE_SYMBOL {
             variable.internalize();
         }
     }

@@ -8,6 +8,15 @@ use super::variables;
 /// A module with the kernel `name` and what it uses. No other function's body is read, so that the
 /// kernels of a large program do not each pay for all of it.
 pub fn extract<'c>(context: &'c Context, bitcode: &[u8], name: &str) -> Result<Module<'c>, String> {
+    extract_with_variables(context, bitcode, name).inspect(variables::bind)
+}
+
+/// The same, but the program's variables are left for the caller to [`variables::bind`].
+pub fn extract_with_variables<'c>(
+    context: &'c Context,
+    bitcode: &[u8],
+    name: &str,
+) -> Result<Module<'c>, String> {
     let program = if name == INITIALIZER {
         context.read_bitcode(bitcode).inspect(variables::add_initializer)?
     } else {
@@ -22,6 +31,5 @@ pub fn extract<'c>(context: &'c Context, bitcode: &[u8], name: &str) -> Result<M
     }
     let module = context.read_text("")?;
     module.link(program)?;
-    variables::bind(&module);
     Ok(module)
 }

@@ -6,13 +6,13 @@ mod kernels;
 mod link;
 mod problem;
 mod reach;
-mod variables;
+pub mod variables;
 
 use cleat_abi::binary::{Binary, BinaryKind};
 use cleat_abi::features::Family;
 use cleat_llvm::{Function, Module};
 
-pub use self::extract::extract;
+pub use self::extract::{extract, extract_with_variables};
 pub use self::link::link;
 pub use self::problem::{Problem, report};
 use self::reach::Reach;

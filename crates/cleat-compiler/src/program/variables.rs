@@ -18,7 +18,7 @@ pub const FEATURE: &str = "__opencl_c_program_scope_global_variables";
 
 const CONSTRUCTORS: &str = "llvm.global_ctors";
 
-/// Followed by the variable's offset, it names a variable between [`mark`] and [`bind`].
+/// Followed by the variable's offset and its own name, it names a variable between [`mark`] and [`bind`].
 const MARK: &str = "cleat.variable.";
 
 pub fn is_writable(variable: Value) -> bool {
@@ -77,13 +77,13 @@ pub fn constructors(module: &Module<'_>) -> Vec<Function> {
 /// Notes each variable's offset in a whole program, so that a part can be taken from it.
 pub fn mark(program: &Module<'_>) {
     for (variable, offset) in lay_out(program).0 {
-        variable.set_name(&format!("{MARK}{offset}"));
+        variable.set_name(&format!("{MARK}{offset}.{}", variable.name()));
     }
     program.variable(CONSTRUCTORS).into_iter().for_each(Value::erase_variable);
 }
 
 fn offset(variable: Value) -> Option<i64> {
-    variable.name().strip_prefix(MARK)?.parse().ok()
+    variable.name().strip_prefix(MARK)?.split('.').next()?.parse().ok()
 }
 
 /// Replaces the variables that were marked by addresses in the block.

@@ -44,6 +44,10 @@ impl Library {
             return Self::open(&path.canonicalize()?);
         }
 
+        if let Some(library) = Self::load_for_perf(&name, object) {
+            return Ok(library);
+        }
+
         let name = CString::new(name)?;
         // SAFETY: The name is a C string.
         let descriptor = unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) };
@@ -65,6 +69,25 @@ impl Library {
         let mut library = Self::open(&descriptors.join(tail))?;
         library.for_debugger = is_traced().then_some([folder, file]);
         Ok(library)
+    }
+
+    /// `perf report` reads symbols after the process has ended, so they must be in a file. `perf` tells
+    /// the programs that it starts where it keeps the binaries of its recordings.
+    fn load_for_perf(name: &str, object: &[u8]) -> Option<Self> {
+        let folder = Path::new(&std::env::var_os("PERF_BUILDID_DIR")?).join("cleat");
+        fs::create_dir_all(&folder).ok()?;
+        let file = format!("{name}.{}.so", &blake3::hash(object).to_hex()[..16]);
+        let path = folder.canonicalize().ok()?.join(file);
+        if !fs::read(&path).is_ok_and(|kept| kept == object) {
+            // Another process may be running the file, or about to load it.
+            let partial = path.with_extension(format!(
+                "{}.{:?}",
+                std::process::id(),
+                std::thread::current().id()
+            ));
+            fs::write(&partial, object).and_then(|()| fs::rename(partial, &path)).ok()?;
+        }
+        Self::open(&path).ok()
     }
 
     fn open(path: &Path) -> io::Result<Self> {

@@ -63,7 +63,11 @@ fn identity(device: &Properties, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_PROFILE => text(platform::PROFILE),
         CL_DEVICE_VERSION => text(platform::VERSION),
         CL_DEVICE_NUMERIC_VERSION => answer(version(3, 0)),
-        CL_DRIVER_VERSION => text(format!("{}+{BUILD_ID}", env!("CARGO_PKG_VERSION"))),
+        CL_DRIVER_VERSION => {
+            // Programs key their caches of binaries on it, and those for checks hold the source.
+            let suffix = if cleat_check::checks_kernels() { ".check" } else { "" };
+            text(format!("{}+{BUILD_ID}{suffix}", env!("CARGO_PKG_VERSION")))
+        }
         // The form is prescribed, and the date says that none was passed.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => text("v0000-01-01-00"),
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => {

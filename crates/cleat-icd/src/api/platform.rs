@@ -19,6 +19,7 @@ pub const EXTENSIONS: &[&str] = &["cl_khr_icd"];
 
 pub static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
     handle::guard_against_fork();
+    crate::exit::start();
     let ([lists_cpu, lists_gpus], cpu) = (listed_kinds(), cleat_cpu::device());
     let listed_cpu = lists_cpu.then(|| cpu.clone());
     let search = move || if lists_gpus { cleat_cuda::devices(&cpu) } else { Vec::new() };
@@ -28,6 +29,8 @@ pub static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
 /// Whether `CLEAT_DEVICES` leaves the CPU in the list, and whether it leaves the GPUs.
 fn listed_kinds() -> [bool; 2] {
     match std::env::var_os("CLEAT_DEVICES").filter(|kind| !kind.is_empty()) {
+        // Checks run on the CPU.
+        _ if cleat_check::enabled().any() => [true, false],
         None => [true, true],
         Some(kind) if kind == "cpu" => [true, false],
         Some(kind) if kind == "gpu" => [false, true],

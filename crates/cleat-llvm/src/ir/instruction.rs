@@ -206,7 +206,7 @@ impl Value {
         !ffi!(LLVMGetMetadata(self.0, self.metadata_kind("nontemporal"))).is_null()
     }
 
-    fn metadata_kind(self, name: &str) -> u32 {
+    pub(crate) fn metadata_kind(self, name: &str) -> u32 {
         ffi!(LLVMGetMDKindIDInContext(
             LLVMGetValueContext(self.0),
             name.as_ptr().cast(),

@@ -15,10 +15,12 @@ macro_rules! ffi {
 }
 
 mod builder;
+mod debug;
 mod function;
 mod gpu;
 mod inspect;
 mod instruction;
+mod instrument;
 mod listing;
 mod machine;
 mod module;
@@ -28,6 +30,7 @@ mod value;
 use std::ffi::{CStr, CString, c_char};
 
 pub use builder::Builder;
+pub use debug::{Declaration, SourceFile};
 pub use function::{Block, Function, Place};
 pub use inspect::Position;
 pub use instruction::Location;

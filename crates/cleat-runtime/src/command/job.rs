@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use cleat_profile::record::{self, Label};
 use opencl_sys::*;
 
 use super::work::{Action, Work};
@@ -17,6 +18,8 @@ pub(crate) struct Job {
     queue: Arc<Queue>,
     /// Set once the work has been given to a stream.
     flight: Option<Box<Flight>>,
+    /// Its name in a profile, if one is being made.
+    label: Option<Box<Label>>,
 }
 
 struct Flight {
@@ -25,8 +28,8 @@ struct Flight {
 }
 
 impl Job {
-    pub(super) fn new(work: Work, queue: Arc<Queue>) -> Self {
-        Self { work, queue, flight: None }
+    pub(super) fn new(work: Work, queue: Arc<Queue>, label: Option<Box<Label>>) -> Self {
+        Self { work, queue, flight: None, label }
     }
 
     fn stream(&self) -> Option<&Arc<dyn Stream>> {
@@ -46,7 +49,7 @@ impl Job {
     /// Starts the work, and returns the mark of its end. [`Self::run`] reports a failure.
     pub fn issue(&mut self, event: Option<&Event>) -> Option<Arc<dyn Mark>> {
         let stream = self.stream()?.clone();
-        let is_timed = event.is_some_and(Event::is_timed);
+        let is_timed = event.is_some_and(Event::is_timed) || self.label.is_some();
         let mut start = None;
         let end = contain(|| {
             start = is_timed.then(|| stream.clone().mark(Precision::Start)).transpose()?;
@@ -65,11 +68,12 @@ impl Job {
     #[inline]
     pub fn run(mut self, event: Option<&Event>) -> cl_int {
         let outcome = match self.flight.take() {
-            Some(flight) => flight.land(event),
+            Some(flight) => flight.land(event, self.label.take()),
             None => {
                 let stamp = |status| event.inspect(|event| event.stamp(status));
                 stamp(CL_RUNNING);
-                let outcome = contain(|| self.work.run(&*self.queue.device.backend));
+                let run = || contain(|| self.work.run(&*self.queue.device.backend));
+                let outcome = record::timed(|| self.label.take().map(|label| *label), run);
                 stamp(CL_COMPLETE);
                 outcome
             }
@@ -85,10 +89,15 @@ impl Job {
 }
 
 impl Flight {
-    fn land(self, event: Option<&Event>) -> Result {
+    fn land(self, event: Option<&Event>, label: Option<Box<Label>>) -> Result {
         let end = self.end?;
         end.wait(Urgency::Prompt)?;
-        if let (Some(event), Some(start)) = (event, self.start) {
+        if let Some((label, start)) = label.zip(self.start.as_ref())
+            && let Some((start, end)) = start.time().zip(end.time())
+        {
+            record::add(*label, start..end);
+        }
+        if let (Some(event), Some(start)) = (event.filter(|event| event.is_timed()), self.start) {
             event.stamp_run(start.time().unwrap_or(0), end.time().unwrap_or(0));
         }
         Ok(())

@@ -146,7 +146,10 @@ impl Submission<'_> {
         let action = Action::Launch { kernel: code.clone(), shape, args: bound.bytes };
         let mut work = Work::holding(action, bound.held);
         work.needs = needs;
-        self.submit(command_type, work)
+        if cleat_check::enabled().host {
+            super::observe::check_mappings(kernel);
+        }
+        Submission { kernel: Some(kernel), ..self }.submit(command_type, work)
     }
 
     /// The size of a group in a launch of `range` that leaves it to the device.

@@ -3,6 +3,7 @@
 mod issue;
 mod job;
 mod launch;
+mod observe;
 mod pointers;
 mod transfer;
 mod work;
@@ -17,6 +18,7 @@ pub use self::transfer::{Direction, HostTransfer};
 use self::work::Work;
 use crate::context::Place;
 use crate::event::Event;
+use crate::kernel::Kernel;
 use crate::memory::{Area, Memory, Need, Use};
 use crate::object::lock;
 use crate::queue::{Fence, Queue};
@@ -32,6 +34,8 @@ pub struct Submission<'a> {
     wait_list: &'a [Arc<Event>],
     wants_event: bool,
     blocking: bool,
+    /// What is launched, for a profile.
+    kernel: Option<&'a Kernel>,
 }
 
 impl<'a> Submission<'a> {
@@ -43,7 +47,7 @@ impl<'a> Submission<'a> {
         for event in wait_list {
             queue.context.check_same(event.context(), "an event in the wait list")?;
         }
-        Ok(Self { queue, wait_list, wants_event, blocking: false })
+        Ok(Self { queue, wait_list, wants_event, blocking: false, kernel: None })
     }
 
     pub fn blocking(self, blocking: bool) -> Self {
@@ -83,11 +87,14 @@ impl<'a> Submission<'a> {
 
     #[inline]
     fn submit_fenced(self, command_type: cl_command_type, work: Work, fence: Fence) -> Enqueued {
-        let Self { queue, wait_list, wants_event, blocking } = self;
+        let Self { queue, wait_list, wants_event, blocking, kernel } = self;
         let event = (wants_event || blocking).then(|| Event::for_command(queue, command_type));
         let in_order = !queue.has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         let fence = if in_order { Fence::FULL } else { fence };
-        let job = Job::new(work, queue.clone());
+        let describe =
+            || observe::describe(command_type, &work.action, kernel, queue.device.properties());
+        let label = cleat_profile::record::is_on().then(describe).flatten().map(Box::new);
+        let job = Job::new(work, queue.clone(), label);
         let entry = Entry { job, event: event.clone(), wait_list, fence };
         schedule::submit(lock(&queue.order), entry, blocking)?;
         if let Some(status) = event.as_ref().filter(|_| blocking).map(|event| event.status()) {

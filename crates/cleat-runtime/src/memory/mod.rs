@@ -250,6 +250,13 @@ impl Memory {
         lock(&self.root().mappings).iter().filter(|mapping| mapping.owner == self.key()).count()
     }
 
+    /// `None` if none of its bytes are mapped.
+    pub(crate) fn is_mapped_for_writing(&self) -> Option<bool> {
+        let (own, mappings) =
+            (Area::packed(self.address, [self.size, 1, 1]), lock(&self.root().mappings));
+        mappings.iter().filter(|it| it.area.overlaps(&own)).map(|it| it.writes).max()
+    }
+
     pub(crate) fn add_mapping(&self, area: Area, writes: bool) -> Result {
         let mut mappings = lock(&self.root().mappings);
         ensure!(

@@ -157,9 +157,23 @@ impl Memory {
         let (to, stream) = (self.translate(self.address, place)?, &self.context.site(place).stream);
         Need { memory: self.clone(), start: self.address, len, place, usage: Use::Replace }
             .meet(None)?;
-        // SAFETY: both ends are valid until the stream has drained.
-        unsafe { stream.copy(&Transfer::run(Route::Upload, from.pointer(), to.pointer(), len)) }?;
-        Ok(stream.drain()?)
+        self.time_move(Route::Upload, place, len, || {
+            // SAFETY: both ends are valid until the stream has drained.
+            unsafe {
+                stream.copy(&Transfer::run(Route::Upload, from.pointer(), to.pointer(), len))
+            }?;
+            Ok(stream.drain()?)
+        })
+    }
+
+    /// Does a transfer that no command has asked for by name, and enters it in a profile.
+    fn time_move<T>(&self, route: Route, place: Place, len: usize, work: impl FnOnce() -> T) -> T {
+        let describe = || {
+            let name = if route == Route::Upload { "move to device" } else { "move to host" };
+            let device = self.context.site(place).owner.properties().in_profile();
+            Some((name.into(), cleat_profile::Activity::Transfer { device, bytes: len as u64 }))
+        };
+        cleat_profile::record::timed(describe, work)
     }
 }
 
@@ -200,15 +214,19 @@ impl Need {
     ) -> Result<u64> {
         let on_host = root.address.plus(run.start);
         let own_stream = |place| lane.filter(|&(own, _)| own == place).map(|(_, stream)| stream);
-        let transfer = |route, stream: &Arc<dyn Stream>, from: Address, to: Address| {
-            // SAFETY: the run lies inside both copies, which outlive the wait.
-            unsafe { stream.copy(&Transfer::run(route, from.pointer(), to.pointer(), run.len())) }?;
-            stream.drain()
+        let transfer = |route, place, stream: &Arc<dyn Stream>, from: Address, to: Address| {
+            root.time_move(route, place, run.len(), || {
+                // SAFETY: the run lies inside both copies, which outlive the wait.
+                unsafe {
+                    stream.copy(&Transfer::run(route, from.pointer(), to.pointer(), run.len()))
+                }?;
+                stream.drain()
+            })
         };
         if holders != 0 && holders & Place::HOST.bit() == 0 {
             let source = Place::first_of(holders);
             let stream = own_stream(source).unwrap_or(&root.context.site(source).stream);
-            transfer(Route::Download, stream, root.translate(on_host, source)?, on_host)?;
+            transfer(Route::Download, source, stream, root.translate(on_host, source)?, on_host)?;
             holders |= Place::HOST.bit();
         }
         if self.place == Place::HOST {
@@ -217,7 +235,7 @@ impl Need {
         let (to, shared) =
             (root.translate(on_host, self.place)?, &root.context.site(self.place).stream);
         if holders != 0 {
-            transfer(Route::Upload, shared, on_host, to)?;
+            transfer(Route::Upload, self.place, shared, on_host, to)?;
             return Ok(holders);
         }
         // New memory reads as zeros, as on the host. Whoever uses changed bytes waits for the

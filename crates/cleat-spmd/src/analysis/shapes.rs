@@ -196,6 +196,9 @@ impl Shapes {
             let size = layout.size(value.allocated_type()).next_multiple_of(value.alignment());
             return Shape::Linear { stride: size as i64, bits: 64 };
         }
+        if crate::body::is_probe(value) {
+            return Shape::Uniform;
+        }
         if let Some(shape) = shape::marked(value) {
             // A mark speaks of one row.
             return if premises.across.is_some() { Shape::Varying } else { shape };

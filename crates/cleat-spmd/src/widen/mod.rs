@@ -23,6 +23,7 @@ mod lanes;
 mod memory;
 mod packed;
 mod places;
+mod probes;
 mod records;
 mod rows;
 mod serial;
@@ -147,6 +148,8 @@ impl<'a, 's> Widener<'a, 's> {
             self.marked(instruction)
         } else if let Some(collective) = Collective::of(instruction) {
             self.collective(collective, instruction)
+        } else if crate::body::is_probe(instruction) {
+            vec![self.probe(instruction)]
         } else if self.shapes.is_uniform(instruction) {
             vec![self.uniform(instruction)]
         } else if let Some(pieces) = self

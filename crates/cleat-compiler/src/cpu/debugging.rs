@@ -1,0 +1,106 @@
+//! Keeps a kernel's variables where a debugger finds them, for programs that are built with `-g`.
+//!
+//! A marker takes each variable's address, so that no pass moves it to a register. Code with barriers
+//! is copied into regions, which loses what says where its variables are. So there a marker is
+//! repeated after each barrier, and ends as a store of the address to a slot that the debugger follows.
+
+use cleat_abi::code::ENTRY_PREFIX;
+use cleat_llvm::{Builder, Declaration, Function, Module, Opcode, Place, Value};
+use cleat_spmd::body::{OWNED, is_barrier};
+use cleat_spmd::collective::Collective;
+
+const MARKER: &str = "cleat.variable";
+
+/// A marker's number, if it has no slot.
+const PIN: i64 = -1;
+
+fn mark(b: &Builder<'_>, address: Value, number: i64) {
+    let marker = b.module.declare(MARKER, b.context.void().function(&[], true));
+    marker.add_attribute(Place::Function, "nounwind", 0);
+    b.call(marker, &[address, b.i32(number)]);
+}
+
+fn markers(module: &Module<'_>) -> Vec<Value> {
+    module.function(MARKER).map(|marker| marker.value().users()).unwrap_or_default()
+}
+
+fn declarations(function: Function) -> Vec<Declaration> {
+    let all = function.instructions().into_iter().flat_map(Value::declarations);
+    all.filter(|declaration| declaration.address.is_a(Opcode::LLVMAlloca)).collect()
+}
+
+/// Comes before any optimization.
+pub fn pin(module: &Module<'_>, own: &[Function]) {
+    let b = Builder::new(module);
+    for &function in own {
+        refer_to_locals(&b, function);
+        for Declaration { address, .. } in declarations(function) {
+            b.before(address.next_instruction().expect("a block ends with a terminator"));
+            mark(&b, address, PIN);
+        }
+    }
+}
+
+/// Local variables move to scratch memory, so a private reference stands in for each.
+fn refer_to_locals(b: &Builder<'_>, function: Function) {
+    let is_in = |user: &Value| user.opcode().is_some() && user.block().function() == function;
+    let is_used = |variable: &Value| {
+        variable.users().iter().any(|user| is_in(user) || user.users().iter().any(is_in))
+    };
+    let mut locals = b.module.variables();
+    locals.retain(|variable| variable.ty().address_space() == Some(OWNED) && is_used(variable));
+    let Some(first) = function.instructions().into_iter().find(|it| it.location().is_some()) else {
+        return;
+    };
+    for variable in locals {
+        b.before(first);
+        let slot = b.alloca(variable.ty(), 8);
+        b.store(variable, slot, 8);
+        b.module.declare_reference(variable, slot, first);
+    }
+}
+
+/// Comes just before the vectorizer. Returns the variables that need a slot.
+pub fn follow(module: &Module<'_>, body: Function) -> Vec<Declaration> {
+    let (b, instructions) = (Builder::new(module), body.instructions());
+    let barriers: Vec<_> = instructions.iter().copied().filter(|&call| is_barrier(call)).collect();
+    // The work-items of a sub-group share vectors, in which no debugger finds them.
+    if barriers.is_empty() || instructions.iter().any(|&call| Collective::of(call).is_some()) {
+        return Vec::new();
+    }
+    let variables = declarations(body);
+    let last_alloca = instructions.iter().rfind(|instruction| instruction.is_a(Opcode::LLVMAlloca));
+    for start in barriers.iter().chain(last_alloca).filter_map(|it| it.next_instruction()) {
+        b.before(start);
+        b.locate(None);
+        (0..).zip(&variables).for_each(|(number, variable)| mark(&b, variable.address, number));
+    }
+    variables
+}
+
+/// Comes after all optimization, and keeps the code generator from any of its own.
+pub fn finish(module: &Module<'_>, variables: &[Declaration]) {
+    let b = Builder::new(module);
+    let functions = module.defined_functions();
+    let entry = functions.iter().find(|function| function.name().starts_with(ENTRY_PREFIX));
+    let first = entry.and_then(|entry| entry.entry().first_instruction()).expect("it was emitted");
+    let declare = |variable: &Declaration| {
+        b.before(first);
+        let slot = b.alloca(b.context.pointer(0), 8);
+        variable.repeat_through(module, slot, first);
+        slot
+    };
+    let slots: Vec<_> = variables.iter().map(declare).collect();
+    for marker in markers(module) {
+        b.before(marker);
+        if let Some(&slot) = marker.operand(1).as_int().and_then(|at| slots.get(at as usize)) {
+            b.store(marker.operand(0), slot, 8);
+        }
+        marker.erase();
+    }
+    for function in functions {
+        function.remove_attribute(Place::Function, "alwaysinline");
+        function.add_attribute(Place::Function, "noinline", 0);
+        function.add_attribute(Place::Function, "optnone", 0);
+    }
+}
