@@ -10,12 +10,10 @@ use xshell::{Cmd, Shell, cmd};
 use crate::commands::expect;
 use crate::dist::{self, Contents, Package};
 use crate::driver::target_folder;
-use crate::{examples, packages, python};
+use crate::{packages, python};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Check {
-    /// The MPI example, in four ranks
-    Mpi,
     /// The wheel, in a new virtual environment and on glibc 2.28
     Wheel,
     /// The wheel, in one process with PoCL and Numba
@@ -37,7 +35,6 @@ pub fn run(sh: &Shell, checks: &[Check], cargo_options: &[String]) -> Result<()>
         made.get().context("there is no wheel")
     };
     crate::run_each(checks, |check| match check {
-        Check::Mpi => examples::mpi(sh),
         Check::Wheel => wheel(sh, &packed()?.1),
         Check::Neighbours => neighbours(sh, &packed()?.1),
         Check::Debian => debian(sh, &packed()?.0, &packed()?.1),
@@ -62,8 +59,11 @@ pub fn wheel(sh: &Shell, wheel: &Path) -> Result<()> {
     )
     .run()?;
     expect(as_user(cmd!(sh, "{bin}/python {example}"), home, &bin), &["Cleat on", "agrees"])?;
-    let info = as_user(cmd!(sh, "sh -c 'cleat info'"), home, &bin).env("VIRTUAL_ENV", "venv");
-    expect(info, &["with the right result", "cleat-opencl.icd registers this Cleat"])?;
+    let cleat = |words: &str| as_user(cmd!(sh, "sh -c").arg(format!("cleat {words}")), home, &bin);
+    expect(cleat("info"), &["with the right result", "cleat-opencl.icd registers this Cleat"])?;
+    expect(cleat("install").env("VIRTUAL_ENV", "venv"), &["already registers"])?;
+    expect(cleat("uninstall").env("VIRTUAL_ENV", "venv"), &["pip uninstall cleat-opencl"])?;
+    ensure!(home.join("venv/share/man/man1/cleat.1").exists(), "the wheel has no man page");
 
     // The driver and the compiler both run on the oldest C library, through its own loader.
     let where_it_is = "import cleat_opencl; print(cleat_opencl.__path__[0])";
@@ -72,8 +72,8 @@ pub fn wheel(sh: &Shell, wheel: &Path) -> Result<()> {
     let loader = libraries.join("ld-2.28.so");
     let old_libgcc = crate::conda::install(sh, "libgcc", "libgcc", "lib/libgcc_s.so.1")?;
     let search = env::join_paths([libraries, old_libgcc.join("lib")])?;
-    let (patchelf, cleat) = (bin.join("patchelf"), installed.join("cleat"));
-    cmd!(sh, "{bin}/pip install --quiet --disable-pip-version-check patchelf").run()?;
+    let patchelf = python::environment(sh, "dist", &[])?.with_file_name("patchelf");
+    let cleat = installed.join("cleat");
     cmd!(sh, "{patchelf} --set-interpreter {loader} {cleat}").run()?;
     let test = crate::root().join("tests/tester/passes.program_test");
     let on_old = as_user(cmd!(sh, "{cleat} test {test}"), home, &bin);

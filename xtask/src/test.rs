@@ -5,8 +5,8 @@ use xshell::{Shell, cmd};
 
 use crate::driver::{Driver, cargo};
 use crate::{
-    accept, builtins, cases, checks, commands, conda, demo, editor, examples, fuzz, offline, packages,
-    piglit, tester,
+    accept, builtins, cases, checks, commands, conda, demo, editor, examples, fuzz, offline,
+    packages, piglit, tester,
 };
 
 /// Of Piglit's tests that run kernels, one in this many.
@@ -38,7 +38,7 @@ pub enum Part {
     Offline,
     /// The program that `cargo xtask demo` runs
     Demo,
-    /// The examples in Rust and Python
+    /// The examples in Rust and Python, and the one for MPI in four ranks
     Examples,
     /// `cleat lsp`, from headless Neovim
     Neovim,
@@ -54,7 +54,8 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         sh,
         &[
             packages::OPENCL,
-            packages::MPFR, packages::SPIRV,
+            packages::MPFR,
+            packages::SPIRV,
             packages::PYTHON,
             piglit::PACKAGES,
             checks::PACKAGES,

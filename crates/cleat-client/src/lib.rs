@@ -214,7 +214,19 @@ fn checked_source(
         let reason = format!("the source has {bytes} bytes, and the limit is {SOURCE_BYTES}");
         return Err(Failure::new(FailureKind::Program, reason));
     }
-    Ok(Source { family, text: text.to_vec(), options: options.into(), headers: headers.to_vec() })
+    let text = without_cache_buster(text).to_vec();
+    Ok(Source { family, text, options: options.into(), headers: headers.to_vec() })
+}
+
+/// PyOpenCL ends each source with an unused constant of a random name, for drivers whose caches miss
+/// a changed header. This cache misses none, and the ranks of a job should share one compilation.
+fn without_cache_buster(text: &[u8]) -> &[u8] {
+    let stripped = || {
+        let (rest, name) = text.strip_suffix(b" = 0;")?.split_last_chunk::<32>()?;
+        let rest = rest.strip_suffix(b"__constant int pyopencl_defeat_cache_")?;
+        (rest.ends_with(b"\n\n") && name.iter().all(u8::is_ascii_hexdigit)).then_some(rest)
+    };
+    stripped().unwrap_or(text)
 }
 
 fn bad_options(error: OptionError) -> Failure {

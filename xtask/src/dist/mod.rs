@@ -75,6 +75,22 @@ impl Contents {
             Package::Archive => system::archive(sh, self, tree.path(), &out),
         }
     }
+
+    /// Puts the man page and the shells' completions into `prefix`.
+    fn write_help(&self, sh: &Shell, prefix: &Path) -> Result<()> {
+        let executable = &self.executable;
+        let generated = [
+            ("man", "man/man1/cleat.1"),
+            ("completions bash", "bash-completion/completions/cleat"),
+            ("completions zsh", "zsh/vendor-completions/_cleat"),
+            ("completions fish", "fish/vendor_completions.d/cleat.fish"),
+        ];
+        for (command, file) in generated {
+            let text = cmd!(sh, "{executable}").args(command.split(' ')).output()?.stdout;
+            sh.write_file(prefix.join("share").join(file), text)?;
+        }
+        Ok(())
+    }
 }
 
 /// The temporary folder is one file system, so nothing need be copied.

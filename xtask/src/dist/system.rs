@@ -8,6 +8,9 @@ use xshell::{Shell, cmd};
 
 use super::{Contents, GLIBC, SUMMARY, VERSION, finish, place};
 
+const DESCRIPTION: &str = "It runs OpenCL programs on the CPU and on NVIDIA GPUs. The cleat command also\n \
+    builds, tests and checks kernels, and is a language server.";
+
 /// It has no scripts and no configuration files, so removing it leaves nothing behind.
 pub fn deb(sh: &Shell, contents: &Contents, tree: &Path, out: &Path) -> Result<PathBuf> {
     let prefix = tree.join("usr");
@@ -26,7 +29,7 @@ pub fn deb(sh: &Shell, contents: &Contents, tree: &Path, out: &Path) -> Result<P
          Maintainer: The Cleat developers\nSection: libs\nPriority: optional\n\
          Installed-Size: {kibibytes}\nProvides: opencl-icd\n\
          Depends: libc6 (>= {GLIBC}), libgcc-s1 | libgcc1, ocl-icd-libopencl1 | libopencl1\n\
-         Description: {SUMMARY}\n"
+         Description: {SUMMARY}\n {DESCRIPTION}\n"
     );
     sh.write_file(tree.join("DEBIAN/control"), control)?;
     let file = out.join(format!("cleat_{VERSION}_{architecture}.deb"));
@@ -56,15 +59,5 @@ fn fill_prefix(sh: &Shell, contents: &Contents, prefix: &Path, bin: &str, lib: &
         cmd!(sh, "tar -C {root} --exclude=node_modules --exclude=target -c editors examples");
     cmd!(sh, "tar -x -C {manual}").stdin(tracked.output()?.stdout).quiet().run()?;
 
-    let generated = [
-        ("man", "man/man1/cleat.1"),
-        ("completions bash", "bash-completion/completions/cleat"),
-        ("completions zsh", "zsh/vendor-completions/_cleat"),
-        ("completions fish", "fish/vendor_completions.d/cleat.fish"),
-    ];
-    for (command, file) in generated {
-        let text = cmd!(sh, "{executable}").args(command.split(' ')).output()?.stdout;
-        sh.write_file(prefix.join("share").join(file), text)?;
-    }
-    Ok(())
+    contents.write_help(sh, prefix)
 }

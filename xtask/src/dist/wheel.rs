@@ -10,7 +10,7 @@ use xshell::{Shell, cmd};
 use super::{Contents, GLIBC, SUMMARY, VERSION, finish, megabytes, place};
 use crate::python;
 
-const TOOLS: &[&str] = &["wheel", "auditwheel"];
+const TOOLS: &[&str] = &["wheel", "auditwheel", "patchelf"];
 const MOST_MEGABYTES: f64 = 70.0;
 
 pub fn pack(sh: &Shell, contents: &Contents, tree: &Path, out: &Path) -> Result<PathBuf> {
@@ -21,6 +21,7 @@ pub fn pack(sh: &Shell, contents: &Contents, tree: &Path, out: &Path) -> Result<
     // PyOpenCL's wheel has a loader of its own, which reads this folder.
     let driver = "$ORIGIN/../../cleat_opencl/libcleat.so\n";
     sh.write_file(tree.join("pyopencl/.libs/cleat-opencl.icd"), driver)?;
+    contents.write_help(sh, &tree.join(format!("cleat_opencl-{VERSION}.data/data")))?;
 
     let tag = format!("py3-none-manylinux_{}_{ARCH}", GLIBC.replace('.', "_"));
     let about = tree.join(format!("cleat_opencl-{VERSION}.dist-info"));
