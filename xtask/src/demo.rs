@@ -7,7 +7,7 @@ use crate::driver::{Driver, target_folder};
 use crate::packages;
 
 pub fn run(sh: &Shell) -> Result<()> {
-    let driver = Driver::build(sh, &[packages::OPENCL, &["libpng-dev"]])?;
+    let driver = Driver::build(sh, &[packages::OPENCL, &["libpng-dev", "clinfo"]])?;
     let (examples, folder) =
         (crate::root().join("examples"), sh.create_dir(target_folder()?.join("demo"))?);
     let (source, program) = (examples.join("julia.c"), folder.join("julia"));

@@ -8,6 +8,7 @@ use cleat_build_id::BUILD_ID;
 use cleat_client::{CacheUsage, Config};
 
 const OFF: &str = "off: CLEAT_CACHE_MEGABYTES is 0, or neither CLEAT_CACHE_DIR nor HOME is set";
+const ADVICE: &str = "CLEAT_CACHE_DIR names another folder.";
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Action {
@@ -34,7 +35,15 @@ pub fn run(action: Action) -> Result<ExitCode> {
 pub fn describe(config: &Config) -> Result<String> {
     let Some(folder) = &config.cache_folder else { return Ok(OFF.into()) };
     let (held, most) = (contents(folder)?, config.cache_bytes >> 20);
-    Ok(format!("{}: {held}, of at most {most} MiB", folder.display()))
+    let mut text = format!("{}: {held}, of at most {most} MiB", folder.display());
+    // The driver goes without a cache in silence, so this is where its owner finds out.
+    let nearest = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
+    if let Err(error) = tempfile::tempfile_in(nearest) {
+        let (name, cause) = (nearest.display(), error.kind());
+        text +=
+            &format!("\nNothing can be added, since {name} cannot be written: {cause}. {ADVICE}");
+    }
+    Ok(text)
 }
 
 fn contents(folder: &Path) -> Result<String> {

@@ -65,6 +65,13 @@ pub fn write_icd(file: &Path, driver: &Path) -> io::Result<()> {
     update(file, &[driver.as_os_str().as_encoded_bytes(), b"\n"].concat())
 }
 
+/// Those in a folder, or `place` itself.
+pub fn icd_files(place: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(place).into_iter().flatten().flatten();
+    let files = entries.map(|entry| entry.path()).chain([place.to_owned()]);
+    files.filter(|file| file.extension().is_some_and(|extension| extension == "icd")).collect()
+}
+
 /// The library that an `.icd` file names. PyOpenCL's loader reads `$ORIGIN` as the file's folder.
 pub fn read_icd(file: &Path) -> io::Result<PathBuf> {
     let text = fs::read_to_string(file)?;

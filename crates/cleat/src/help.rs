@@ -7,29 +7,35 @@ use anyhow::Result;
 use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
-use clap_mangen::roff::{Roff, roman};
+use clap_mangen::roff::{Roff, bold, roman};
 
 /// Each is shown under the command that it names. The first of each is shown for `cleat` too.
 const EXAMPLES: &[&str] = &[
     "cleat run -- clinfo -l",
     "cleat run --as-gpu -- darktable",
+    "cleat run --check -- ./program",
+    "cleat run --check=bounds,races --report findings.json -- python script.py",
+    "cleat run --profile --trace timeline.json -- ./program",
     "cleat build blur.cl -D RADIUS=3 --target x86-64-v3 -o blur.bin",
     "cleat build blur.cl --target gfx1030 --emit asm",
     "cleat analyze blur.cl --arg width=1920 --local-size 16,16",
     "cleat analyze blur.cl --target native --target sm_90 -o blur.html",
     "cleat analyze blur.cl --baseline before.json --watch",
     "cleat targets",
+    "cleat lsp",
     "cleat info",
     "cleat install",
     "cleat install --environment ~/.venvs/science",
     "cleat uninstall --system",
     "cleat test tests/*.cl",
     "cleat test --device gpu --jobs 8 tests/*.cl",
+    "cleat test --check halve.cl",
     "cleat test --platform portable halve.cl",
     "cleat cache",
     "cleat cache clear",
     "cleat completions bash > ~/.local/share/bash-completion/completions/cleat",
     "cleat man | man -l -",
+    "cleat replay ~/.cache/cleat/cleat-crash-a1B2c3.request",
 ];
 
 fn examples_of(command: &str) -> impl Iterator<Item = &'static str> {
@@ -83,9 +89,24 @@ pub fn man_page(command: Command) -> Result<ExitCode> {
             text.control("fi", []).to_writer(out)?;
         }
     }
-    let manual = "The manual's environment.md lists the variables that the driver reads.";
-    Roff::new().control("SH", ["ENVIRONMENT"]).text([roman(manual)]).to_writer(out)?;
+    environment().to_writer(out)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The rows of the manual's tables of variables.
+fn environment() -> Roff {
+    let mut text = Roff::new();
+    text.control("SH", ["ENVIRONMENT"]);
+    let rows = include_str!("../../../docs/environment.md").lines();
+    for row in rows.filter(|row| row.starts_with("| `")).map(|row| row.replace('`', "")) {
+        if let [_, name, meaning, default, _] =
+            row.split('|').map(str::trim).collect::<Vec<_>>()[..]
+        {
+            text.control("TP", []).text([bold(name)]);
+            text.text([roman(format!("{meaning} [default: {default}]"))]);
+        }
+    }
+    text
 }
 
 #[cfg(test)]

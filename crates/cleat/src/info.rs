@@ -1,15 +1,16 @@
 //! `cleat info`: what is installed, whether it works, and whether programs will find it.
 
+use std::collections::BTreeSet;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs};
 
 use anyhow::{Result, bail};
 use cleat_build_id::BUILD_ID;
 use cleat_client::Config;
 use cleat_test::{Device, Platform, Verdict};
 
-use crate::install::{SYSTEM_VENDORS, Scope};
+use crate::install::{self, PYOPENCL_VENDORS, SYSTEM_VENDORS, Scope};
 use crate::{cache, driver};
 
 /// Fails if a device cannot run a kernel. Not being registered is no fault.
@@ -26,8 +27,12 @@ pub fn run() -> Result<ExitCode> {
         }
     }
 
+    // A cached kernel would hide a missing compiler.
+    // SAFETY: no other thread exists before the driver is loaded.
+    unsafe { env::set_var("CLEAT_CACHE_MEGABYTES", "0") };
     let (platform, mut all_work) = (Platform::of_driver(&driver)?, true);
-    for (place, device) in platform.devices()?.iter().enumerate() {
+    let devices = platform.devices()?;
+    for (place, device) in devices.iter().enumerate() {
         let (name, kind, units) = (&device.name, device.kind, device.compute_units);
         let gibibytes = device.memory as f64 / f64::from(1 << 30);
         let summary = format!("{name} ({kind}, {units} compute units, {gibibytes:.1} GiB)");
@@ -37,11 +42,15 @@ pub fn run() -> Result<ExitCode> {
         let fault = |error| format!("FAILED to run a test kernel: {error:#}");
         row("", tried.map_or_else(fault, |()| "ran a test kernel, with the right result".into()));
     }
-
-    row("Programs", for_programs());
-    if let scope @ Scope::Environment(prefix) = &Scope::active() {
-        row("Environment", format!("{}\n{}", prefix.display(), for_environment(scope)));
+    if !devices.iter().any(|device| device.kind == "GPU") {
+        row("GPU", "none. Cleat needs NVIDIA's driver, libcuda.so.1, and a Volta or later");
     }
+
+    for folder in private_loaders(&driver) {
+        let label = if folder.ends_with(PYOPENCL_VENDORS) { "PyOpenCL" } else { "Conda" };
+        row(label, for_private_loader(folder));
+    }
+    row("Programs", for_programs());
     Ok(if all_work { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -93,15 +102,28 @@ fn for_programs() -> String {
     )
 }
 
-fn for_environment(scope: &Scope) -> String {
-    let folders = scope.vendor_folders();
-    if folders.is_empty() {
-        return "It has no OpenCL loader of its own.".into();
+/// The folders of the active environment's loaders, and of the PyOpenCL beside Cleat's wheel.
+fn private_loaders(driver: &Path) -> BTreeSet<PathBuf> {
+    let active = match Scope::active() {
+        Scope::System => Vec::new(),
+        environment => environment.vendor_folders(),
+    };
+    let beside = driver.ancestors().nth(2).and_then(install::pyopencl_vendors);
+    active.into_iter().chain(beside).map(|it| it.canonicalize().unwrap_or(it)).collect()
+}
+
+fn for_private_loader(folder: PathBuf) -> String {
+    let (places, advice) = match chosen_vendors() {
+        Some((variable, place)) => (vec![place], format!("Unset {variable}")),
+        None if folder.ends_with(PYOPENCL_VENDORS) => {
+            (vec![folder, SYSTEM_VENDORS.into()], "Run `cleat install`".into())
+        }
+        None => (vec![folder], "Run `cleat install`".into()),
+    };
+    match registration(&places) {
+        Ok(found) => format!("will find Cleat. {found}"),
+        Err(fault) => format!("will NOT find Cleat.\n{fault}\n{advice}, or use `cleat run`."),
     }
-    if let Some((variable, place)) = chosen_vendors() {
-        return format!("{variable} sends its loader to {}.", place.display());
-    }
-    registration(&folders).unwrap_or_else(|fault| format!("{fault}\nRun `cleat install`."))
 }
 
 /// The variable that replaces a loader's own folder, and its value.
@@ -114,7 +136,7 @@ fn chosen_vendors() -> Option<(&'static str, PathBuf)> {
 /// A sentence about the `.icd` file in `places` that names this Cleat, or about why none does.
 fn registration(places: &[PathBuf]) -> Result<String, String> {
     let mut faults = Vec::new();
-    for file in places.iter().flat_map(|place| icd_files(place)) {
+    for file in places.iter().flat_map(|place| driver::icd_files(place)) {
         let name = file.display();
         match driver::read_icd(&file) {
             Ok(library) if library.to_string_lossy().contains("libcleat") => {
@@ -132,12 +154,6 @@ fn registration(places: &[PathBuf]) -> Result<String, String> {
         true => format!("No .icd file in {} names Cleat.", places.join(" or ")),
         false => faults.join("\n"),
     })
-}
-
-fn icd_files(place: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(place).into_iter().flatten().flatten();
-    let files = entries.map(|entry| entry.path()).chain([place.to_owned()]);
-    files.filter(|file| file.extension().is_some_and(|extension| extension == "icd")).collect()
 }
 
 fn check_library(library: &Path) -> Result<(), String> {

@@ -8,8 +8,12 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::driver::{self, COMPILER, ICD_FILE, LIBRARY};
+use crate::linux;
 
 pub const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
+/// Where PyOpenCL's wheel keeps its own loader, which reads the `.icd` files beside it.
+pub const PYOPENCL_VENDORS: &str = "pyopencl/.libs";
+const WHEEL_ICD_FILE: &str = "cleat-opencl.icd";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -54,8 +58,8 @@ impl Scope {
         let conda = prefix.join("conda-meta").is_dir().then(|| prefix.join("etc/OpenCL/vendors"));
         let pythons = fs::read_dir(prefix.join("lib")).into_iter().flatten().flatten();
         let pythons = pythons.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        let wheels = pythons.map(|entry| entry.path().join("site-packages/pyopencl/.libs"));
-        conda.into_iter().chain(wheels.filter(|folder| folder.is_dir())).collect()
+        let wheels = pythons.filter_map(|it| pyopencl_vendors(&it.path().join("site-packages")));
+        conda.into_iter().chain(wheels).collect()
     }
 
     /// Where an embedded driver is unpacked. The cache would not do, since it may be deleted.
@@ -67,13 +71,20 @@ impl Scope {
     }
 }
 
+/// The folder alone proves nothing, since Cleat's wheel makes it too.
+pub fn pyopencl_vendors(site_packages: &Path) -> Option<PathBuf> {
+    let folder = site_packages.join(PYOPENCL_VENDORS);
+    let mut files = fs::read_dir(&folder).ok()?.flatten();
+    files.any(|file| file.file_name().to_string_lossy().starts_with("libOpenCL")).then_some(folder)
+}
+
 pub fn install(options: &Options) -> Result<ExitCode> {
     let scope = Scope::chosen(options)?;
     let folders = scope.vendor_folders();
     if let Scope::Environment(prefix) = &scope {
         ensure!(
             !folders.is_empty(),
-            "{} has no OpenCL loader of its own: install pyopencl there first, or use --system",
+            "{} has no OpenCL loader of its own: `pip install pyopencl` there first, or use --system",
             prefix.display()
         );
     }
@@ -85,12 +96,34 @@ pub fn install(options: &Options) -> Result<ExitCode> {
         driver::locate()?
     };
     for folder in folders {
+        // A second file would outlive the wheel, and some loaders would list Cleat twice.
+        if let Some(file) = naming(&folder, &driver) {
+            println!("{} already registers {}", file.display(), driver.display());
+            continue;
+        }
         let file = folder.join(ICD_FILE);
         let written = fs::create_dir_all(&folder).and_then(|()| driver::write_icd(&file, &driver));
         written.map_err(|error| cannot("write", &file, &error))?;
         println!("Registered {} in {}", driver.display(), file.display());
     }
+    if let Scope::System = scope {
+        let needed = [driver, env::current_exe()?];
+        let mut paths = needed.iter().flat_map(|file| file.ancestors());
+        if let Some(closed) = paths.find(|path| linux::is_closed_to_others(path)) {
+            println!(
+                "Other users will not be able to use it: they cannot open {}",
+                closed.display()
+            );
+        }
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The `.icd` file in `folder` that names `driver`.
+fn naming(folder: &Path, driver: &Path) -> Option<PathBuf> {
+    let driver = driver.canonicalize().ok()?;
+    let named = |file: &Path| driver::read_icd(file)?.canonicalize();
+    driver::icd_files(folder).into_iter().find(|file| named(file).is_ok_and(|it| it == driver))
 }
 
 pub fn uninstall(options: &Options) -> Result<ExitCode> {
@@ -111,6 +144,9 @@ pub fn uninstall(options: &Options) -> Result<ExitCode> {
     } else {
         // This fails, rightly, if the folder holds anything else.
         _ = fs::remove_dir(unpacked);
+    }
+    if scope.vendor_folders().iter().any(|folder| folder.join(WHEEL_ICD_FILE).exists()) {
+        println!("PyOpenCL finds Cleat through its wheel, until `pip uninstall cleat-opencl`");
     }
     Ok(ExitCode::SUCCESS)
 }

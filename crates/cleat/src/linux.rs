@@ -5,6 +5,7 @@ mod old_glibc;
 
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 use std::{fs, mem, ptr};
@@ -57,6 +58,11 @@ pub fn resident_megabytes() -> u64 {
 /// Whether no other user can change this file or folder.
 pub fn is_private(metadata: &fs::Metadata) -> bool {
     metadata.uid() == user_id() && metadata.mode() & 0o022 == 0
+}
+
+/// Whether other users can neither read this file nor pass through this folder.
+pub fn is_closed_to_others(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.mode() & 0o005 == 0)
 }
 
 /// The bytes that `ulimit -v` allows.

@@ -23,7 +23,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use cleat_build_id::BUILD_ID;
 use cleat_client::Config;
 
-/// An OpenCL implementation that runs kernels on every core, with full-width vectors
+/// An OpenCL implementation for CPUs and NVIDIA GPUs, with tools to analyze and check kernels
 #[derive(Parser)]
 #[command(name = "cleat")]
 struct Arguments {
@@ -83,11 +83,17 @@ enum Command {
         action: cache::Action,
     },
     /// Print a shell's completions for cleat
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     Man,
     /// Repeat the request that a build log says was saved after a compiler crash
-    Replay { file: PathBuf },
+    Replay {
+        /// The saved request
+        file: PathBuf,
+    },
     /// Serve the driver on standard input and output
     #[command(hide = true)]
     Worker,
