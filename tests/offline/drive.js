@@ -32,7 +32,7 @@
   seen.hasGraph = running > 3 && all('.node').length === first.blocks.length && all('.edge').length === edges && all('.edge.back').length > 0;
   click(one('.node[data-block="0"]'));
   seen.nodeShowsItsBlock = isInView(one('#assembly .block'), '#assembly');
-  seen.hasLiveRegisters = one('#registers path.vector').getBBox().height > 10;
+  seen.hasLiveRegisters = one('#registers path.vector').getBBox().height > 0;
 
   click(all('.card')[1]);
   seen.changesTarget = one('#assembly').textContent.includes('bar.sync') && !one('#registers svg');

@@ -6,7 +6,9 @@ kernel void gathers(global float *out, global const float *in, global const int 
     float sum = in[i];
     sum += in[i * n]; // gather
     sum += in[at[i]]; // gather
-    sum += far(in, i); // gather
+    sum += far(in, i); // gather on CPUs
+    sum += in[i * 100]; // strided_access
+    sum += in[n - i];
     out[i] = sum;
 }
 
@@ -17,12 +19,29 @@ kernel void diverges(global float *data) {
     data[get_global_id(0)] = x;
 }
 
+kernel void strides_over_the_range(global float *data, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        data[i] += 1.0f;
+}
+
+kernel void banks(global float *data) {
+    local float tile[32][32], padded[32][33];
+    int x = get_local_id(0), y = get_local_id(1);
+    tile[y][x] = padded[y][x] = data[x];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#ifdef ON_GPU
+    data[x] = tile[x][y]; // bank_conflict on GPUs
+    data[x + 32] = padded[x][y];
+#endif
+}
+
 kernel void arrays(global float *data, int n) {
-    float kept[32] = {0}; // private_array
+    float kept[200]; // private_array
     float dissolved[4];
     for (int i = 0; i < 4; i++)
         dissolved[i] = i * data[get_global_id(0)];
-    kept[n] = dissolved[3];
+    for (int i = 0; i < n; i++)
+        kept[i] = i * dissolved[3];
     data[get_global_id(0)] = kept[n / 2];
 }
 

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -38,7 +39,11 @@ def test_cycles_follow_the_trip_count_and_are_per_iteration_without_it(target):
     [
         ("for (int i = n; i > 3; i -= 7)\n", "--arg=n=703", {2: 100}),
         ("for (int i = n; i > 0; i >>= 1)\n", "--arg=n=4096", {2: 13}),
-        ("for (int i = 1; i <= n; i++)\nfor (int j = 0; j < i; j++)", "--arg=n=999", {2: 999, 3: 500}),
+        (
+            "for (int i = 1; i <= n; i++)\nfor (int j = 0; j < i; j++)",
+            "--arg=n=999",
+            {2: 999, 3: 500},
+        ),
         ("for (int i = 0; i < 77; i++)\nfor (int j = 0; j < n; j++)", "", {2: 77, 3: None}),
         ("for (int i = 0; i < get_local_size(0); i++)\n", "--local-size=96", {2: 96}),
         ("for (int i = 0; i < get_global_size(0); i++)\n", "--global-size=640", {2: 640}),
@@ -50,7 +55,8 @@ def test_trip_counts(loops, flags, expected):
     source = f"""kernel void k(global float *p, int n) {{ float x = p[get_global_id(0)];
         {loops} x = exp(x) + cos(x);
         p[get_global_id(0)] = x; }}"""
-    assert iterations(kernel_of(source, *flags.split())) == pytest.approx(expected, rel=0.01)
+    expected = {at: count and pytest.approx(count, rel=0.01) for at, count in expected.items()}
+    assert iterations(kernel_of(source, *flags.split())) == expected
 
 
 def test_a_loop_around_barriers_is_counted_too():
@@ -62,6 +68,19 @@ def test_a_loop_around_barriers_is_counted_too():
         assert known["cycles_per_item"] and iterations(known) == {12: 100_000}
 
 
+def test_a_loop_that_work_items_take_turns_at_is_counted_for_each():
+    kernel = kernel_of((ROOT / "bench/suite/spmv.cl").read_text())
+    [loop] = [it for it in kernel["loops"] if it["line"]]
+    in_loop = line(kernel, 8)["cycles"] + line(kernel, 9)["cycles"]
+    assert loop["line"] == 8 and in_loop > loop["cycles_per_iteration"]
+
+
+def test_zen_5_takes_whole_vectors():
+    source = "kernel void k(global float *p) { p[get_global_id(0)] /= p[get_global_id(0)] + 1; }"
+    old, new = (kernel_of(source, target=it)["cycles_per_item"] for it in ["znver4", "znver5"])
+    assert old / new > 1.5
+
+
 def test_a_guard_needs_no_argument():
     source = "kernel void k(global float *p, int n) { int i = get_global_id(0); GUARD p[i] *= 3; }"
     plain, guarded = (kernel_of(source, f"-DGUARD={it}") for it in ["", "if (i < n)"])
@@ -69,7 +88,9 @@ def test_a_guard_needs_no_argument():
 
 
 def test_the_rare_path_of_a_built_in_is_not_counted():
-    kernel = kernel_of("kernel void k(global double *p) { p[get_global_id(0)] = sin(p[get_global_id(0)]); }")
+    kernel = kernel_of(
+        "kernel void k(global double *p) { p[get_global_id(0)] = sin(p[get_global_id(0)]); }"
+    )
     assert {block["share"] for block in kernel["blocks"] if "huge" in block["function"]} == {0}
 
 
@@ -86,16 +107,22 @@ def test_the_limit_is_named():
     assert limit == {"kind": "port", "port": "SKLFPDivider", "instruction": "vdivps"}
 
 
-def test_remarks_lie_on_their_lines():
+@pytest.mark.parametrize("target", ["x86-64-v3", "gfx1030", "sm_90"])
+def test_remarks_lie_on_their_lines(target):
     source = (HERE / "remarks.cl").read_text()
     rows = enumerate(source.splitlines(), 1)
-    expected = {(number, row.split("// ")[1]) for number, row in rows if "; // " in row or ") // " in row}
-    write("#define HALF 0.5\n\n\nfloat far(global const float *p, int i) { return p[i * i]; }", "far.h")
-    kernels = analyze(write(source), "--target=x86-64-v3")["targets"][0]["kernels"]
+    marks = [(at, re.search(r"[;)] // (\w+)(?: on (\w+))?$", row)) for at, row in rows]
+    family = "CPUs" if target == "x86-64-v3" else "GPUs"
+    expected = {(at, mark[1]) for at, mark in marks if mark and mark[2] in (None, family)}
+    header = "#define HALF 0.5\n\nfloat far(global const float *p, int i) { return p[i * i]; }"
+    write(header, "far.h")
+    kernels = analyze(write(source), f"--target={target}", f"-DON_{family[:3]}")["targets"][0][
+        "kernels"
+    ]
     found = [it for kernel in kernels for it in kernel["remarks"] if it["advice"]]
     assert {(it["line"], it["kind"]) for it in found} == expected
-    advice = [it["advice"] for it in found if it["kind"] == "gather"]
-    assert "get_global_id(0)" in advice[0] and "from data" in advice[1]
+    reasons = [it["text"] for it in found if it["kind"] == "gather"]
+    assert "multiplied by a variable" in reasons[0] and "from data" in reasons[1]
 
 
 def test_what_a_gpu_runs_out_of():
@@ -109,7 +136,9 @@ def test_what_a_gpu_runs_out_of():
     }"""
     for target in ["gfx1030", "gfx942", "sm_90"]:
         flags = {"target": target, "CLEAT_PTXAS": str(PTXAS)}
-        small, large = (kernel_of(source, f"-DWORDS={n}", "--local-size=128", **flags) for n in [128, 10000])
+        small, large = (
+            kernel_of(source, f"-DWORDS={n}", "--local-size=128", **flags) for n in [128, 10000]
+        )
         assert small["occupancy"]["waves"] == small["occupancy"]["max_waves"]
         assert small["occupancy"]["limit"] is None and small["scratch_bytes"] >= 2000
         assert large["occupancy"]["limit"] == "local_memory" and large["local_bytes"] == 40000
@@ -123,7 +152,9 @@ def test_nothing_is_invented():
 
 
 def test_a_file_as_people_save_it_gives_the_same_report():
-    messy = b"\xef\xbb\xbf" + CHAIN.replace("{", "{ // caf\xe9", 1).replace("\n", "\r\n").encode("latin-1")
+    messy = b"\xef\xbb\xbf" + CHAIN.replace("{", "{ // caf\xe9", 1).replace("\n", "\r\n").encode(
+        "latin-1"
+    )
     assert kernel_of(messy) == kernel_of(CHAIN)
 
 
@@ -145,7 +176,9 @@ def test_a_baseline_shows_what_an_edit_changed():
     assert changes["k", "remarks.accidental_double"] == (1, 0)
     assert changes["k", "cycles_per_item"][0] > changes["k", "cycles_per_item"][1]
     assert changes["added", "instructions"][0] is None
-    assert b"none of these targets" in cleat("analyze", "k.cl", "--baseline=old.json", status=1).stderr
+    assert (
+        b"none of these targets" in cleat("analyze", "k.cl", "--baseline=old.json", status=1).stderr
+    )
 
 
 def test_the_first_format_of_json_is_still_read_and_written():
@@ -173,7 +206,9 @@ def test_watch_follows_the_source_and_its_headers():
         def after_saving(text=None, name="k.cl"):
             if text:
                 Path(write(text, "new")).rename(name)
-            log = "".join(iter(lambda: watcher.stderr.readline() or 1 / 0, "cleat: watching k.cl\n"))
+            log = "".join(
+                iter(lambda: watcher.stderr.readline() or 1 / 0, "cleat: watching k.cl\n")
+            )
             return json.loads(Path("out.json").read_text())["targets"][0]["kernels"][0]["name"], log
 
         try:
@@ -187,7 +222,9 @@ def test_watch_follows_the_source_and_its_headers():
 
 
 def test_the_page_in_a_browser():
-    hostile = "// </script><script>document.title = 'run'</script><img src=x onerror=alert(1)> <!--\n"
+    hostile = (
+        "// </script><script>document.title = 'run'</script><img src=x onerror=alert(1)> <!--\n"
+    )
     source = hostile + (ROOT / "bench/suite/sgemm_tiled.cl").read_text() + "\n" + CHAIN
     name = write(source, "<b>k.cl")
     cleat("analyze", name, "--target=znver3,sm_90", "--local-size=16,16", "-o", "page.html")
@@ -196,6 +233,11 @@ def test_the_page_in_a_browser():
     # Its sandbox does not start under root, which builds in containers run as.
     browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--window-size=1500,700"]
     browser += ["--disable-background-networking", "--user-data-dir=profile", "--dump-dom"]
-    done = subprocess.run([*browser, Path("page.html").resolve().as_uri()], capture_output=True, text=True, timeout=200)
+    done = subprocess.run(
+        [*browser, Path("page.html").resolve().as_uri()],
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
     seen = json.loads(done.stdout.split('<pre id="seen">')[-1].split("</pre>")[0])
     assert seen == dict.fromkeys(seen, True) and len(seen) == 13

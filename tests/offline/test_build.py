@@ -18,7 +18,10 @@ GOOD = b"kernel void k(global int *p) { p[get_global_id(0)] = 1; }"
 ODD = [
     (b"kernel void k(global int *p) { *p = 1 }", ""),
     (b"int f(int);\nkernel void k(global int *p) { *p = f(1); }", ""),
-    (b"int f(int x) { return x ? f(x - 1) : 0; }\nkernel void k(global int *p) { *p = f(*p); }", ""),
+    (
+        b"int f(int x) { return x ? f(x - 1) : 0; }\nkernel void k(global int *p) { *p = f(*p); }",
+        "",
+    ),
     (b'#include "absent.h"\n' + GOOD, ""),
     (b"#warning mind\n" + GOOD, ""),
     (b"#warning mind\n" + GOOD, "-Werror"),
@@ -50,7 +53,9 @@ def test_verdicts_and_logs_are_the_drivers():
     statuses = []
     for source, options in programs:
         # Without the cache, neither can be repeating the other's answer.
-        done = cleat("build", write(source), "--options", options, status=None, CLEAT_CACHE_MEGABYTES="0")
+        done = cleat(
+            "build", write(source), "--options", options, status=None, CLEAT_CACHE_MEGABYTES="0"
+        )
         ours = done.returncode, done.stderr.decode(errors="replace")
         assert ours == of_driver(source.replace(b"\0", b""), options), source[:200]
         statuses.append(done.returncode)
@@ -62,6 +67,15 @@ def test_macros_and_folders_reach_the_compiler_whole():
     write("#define SIZE (TERMS)", "my headers/size.h")
     source = '#include "size.h"\n_Static_assert(SIZE == 7 && sizeof TEXT == 4, "");'
     cleat("build", write(source), "-I", "my headers", "-DTERMS=3 + 4", "-D", 'TEXT="a b"')
+
+
+def test_a_header_beside_the_source_is_found_last():
+    for folder, size in [("src", 1), ("other", 2)]:
+        Path(folder).mkdir()
+        write(f"#define SIZE {size}", f"{folder}/size.h")
+    write('#include "size.h"\n_Static_assert(SIZE == WANTED, "");', "src/k.cl")
+    cleat("build", "src/k.cl", "-DWANTED=1")
+    cleat("build", "src/k.cl", "-DWANTED=2", "-Iother")
 
 
 @pytest.mark.parametrize(
@@ -104,7 +118,10 @@ def test_a_source_that_runs_away_costs_a_log():
     doublings = "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(40))
     write(f"#define A0 ;\n{doublings}kernel void k() {{ A40 }}")
     for command in ["build", "analyze"]:
-        assert b"CLEAT_BUILD_TOKENS" in cleat(command, "k.cl", status=1, CLEAT_BUILD_TOKENS="99999").stderr
+        assert (
+            b"CLEAT_BUILD_TOKENS"
+            in cleat(command, "k.cl", status=1, CLEAT_BUILD_TOKENS="99999").stderr
+        )
 
 
 def test_targets_lists_each_kind():
@@ -144,7 +161,9 @@ def test_a_binary_runs_with_no_compiler_and_is_rebuilt_when_it_must_be():
 
     # No processor has both AMD's TBM and AVX-512, and the other architecture's code is no use.
     if platform.machine() == "x86_64":
-        other = with_index("own.bin", lambda it: it["requirements"].update(features=["tbm", "avx512f"]))
+        other = with_index(
+            "own.bin", lambda it: it["requirements"].update(features=["tbm", "avx512f"])
+        )
         assert run_binary(other, **NO_COMPILER) == "failed"
         cleat("build", HERE / "stored.cl", "--target=cortex-a53", "-o", "arm.bin")
         assert (run_binary("arm.bin", **NO_COMPILER), run_binary("arm.bin")) == ("failed", "right")
@@ -162,7 +181,9 @@ def test_the_sample_of_stored_code_still_runs():
 
 def test_a_binary_is_an_input_too():
     cleat("build", write(GOOD), "-o", "k.bin")
-    assert cleat("build", "k.bin", "--emit=asm").stdout == cleat("build", "k.cl", "--emit=asm").stdout
+    assert (
+        cleat("build", "k.bin", "--emit=asm").stdout == cleat("build", "k.cl", "--emit=asm").stdout
+    )
     assert b"for cpu devices" in cleat("build", "k.bin", "--target=sm_90", status=1).stderr
     write(Path("k.bin").read_bytes()[:-1], "cut.bin")
     assert b"truncated" in cleat("analyze", "cut.bin", status=1).stderr

@@ -9,8 +9,17 @@ from pathlib import Path
 import numpy as np
 import pyopencl as cl
 import pytest
-from common import HERE, PTXAS, ROOT, YARDSTICK, analyze, cleat, options_of, sections
-from common import short_launches
+from common import (
+    HERE,
+    PTXAS,
+    ROOT,
+    YARDSTICK,
+    analyze,
+    cleat,
+    options_of,
+    sections,
+    short_launches,
+)
 
 import check
 from worker import Runner
@@ -66,7 +75,11 @@ def test_the_analysis_is_of_the_code_that_is_built(name, target):
     kernel = analyze(file, f"--target={target}")["targets"][0]["kernels"][0]
     listing = cleat("build", file, f"--target={target}", f"--kernel={kernel['name']}", "--emit=asm")
     rows = listing.stdout.decode().split(".amdgpu_metadata")[0].splitlines()
-    built = [row.rstrip(";").split() for row in rows if row.startswith("\t") and row.strip()[:1] not in ".;#/"]
+    built = [
+        row.rstrip(";").split()
+        for row in rows
+        if row.startswith("\t") and row.strip()[:1] not in ".;#/"
+    ]
     assert built == [instruction["text"].split() for instruction in kernel["instructions"]]
 
 
@@ -98,7 +111,9 @@ def test_aarch64_code_agrees_with_the_driver(file, harness):
             if isinstance(value, np.generic):
                 block[arg["offset"] : arg["offset"] + arg["size"]] = value.tobytes()
             else:
-                (check.before_run(value) if isinstance(value, Output) else value).tofile(f"{id(value)}")
+                (check.before_run(value) if isinstance(value, Output) else value).tofile(
+                    f"{id(value)}"
+                )
                 buffers[arg["offset"]] = id(value)
         Path("arguments").write_bytes(block)
         words = [*sizes[0], *sizes[1], *(word for pair in buffers.items() for word in pair)]
@@ -120,9 +135,16 @@ def test_aarch64_code_agrees_with_the_driver(file, harness):
 def test_each_dump_of_the_yardstick_is_reproduced():
     variables = {"CLEAT_DUMP": "it's a dump", "CLEAT_SPECIALIZE": "always"}
     path = os.pathsep.join(sys.path)
-    subprocess.run([sys.executable, HERE / "run_yardstick.py"], env=os.environ | variables | {"PYTHONPATH": path}, check=True)
+    subprocess.run(
+        [sys.executable, HERE / "run_yardstick.py"],
+        env=os.environ | variables | {"PYTHONPATH": path},
+        check=True,
+    )
     folders = [script.parent for script in Path("it's a dump").glob("*/reproduce.sh")]
-    kinds = {(json.loads((it / "statistics.json").read_text())["name"], is_specialized(it)) for it in folders}
+    kinds = {
+        (json.loads((it / "statistics.json").read_text())["name"], is_specialized(it))
+        for it in folders
+    }
     assert len({name for name, _ in kinds}) > len(YARDSTICK) and ("nbody", True) in kinds
     assert sum((folder / "program.bin").exists() for folder in folders) == 1
     for folder in folders:

@@ -49,7 +49,20 @@ impl Input {
         let words: Vec<_> = macros.chain(folders).chain(self.options.iter().cloned()).collect();
         let (build, kernel) = (words.join(" "), self.kernel.clone());
         let chosen = Options { build, kernel, local_size: self.local_size, ..launch };
-        Ok((project.targets(targets), project.options(chosen)))
+        let mut options = project.options(chosen);
+        // A driver gets only text, and so looks for headers in the working directory.
+        let folder = self.file.parent().filter(|it| !it.as_os_str().is_empty());
+        if let Some(folder) = folder.filter(|_| self.may_include()) {
+            let beside = format!("{} -I {}", options.build, quote(&folder.to_string_lossy()));
+            options.build = beside.trim_start().into();
+        }
+        Ok((project.targets(targets), options))
+    }
+
+    /// A pipe can be read only once.
+    fn may_include(&self) -> bool {
+        let mentions = |bytes: Vec<u8>| bytes.windows(7).any(|word| word == b"include");
+        self.file.is_file() && self.read().is_ok_and(mentions)
     }
 
     pub fn read(&self) -> Result<Vec<u8>> {

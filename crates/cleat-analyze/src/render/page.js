@@ -63,10 +63,10 @@ function showSource() {
     make('span', { class: 'number' }, at || ''),
     make('span', { class: 'text', style: shade(own.lines.get(at)?.share, own.most) },
       make('span', { class: 'code' }, pieces.map(([text, kind]) => kind ? make('span', { class: kind }, text) : text)),
-      make('span', { class: 'tags' }, [...new Map(kernel.remarks.filter(it => at && it.line === at && matters(it)).map(it => [it.kind, it])).values()]
-        .map(it => make('span', { class: 'tag', title: it.advice }, words(it.kind))))));
+      kernel.remarks.filter(it => at && it.line === at && matters(it)).map(it => make('span', { class: 'tags' },
+        /^\s*/.exec(pieces[0]?.[0] ?? '')[0], make('span', { class: 'tag', title: it.advice }, it.text)))));
   show('source', make('div', {},
-    make('div', { class: 'line heading' }, columns.map(column => cell(column, { title: column.target.target }, column.target.target, make('br'), column.kernel.model ? 'cycles' : 'instr'))),
+    make('div', { class: 'line heading' }, columns.map(column => cell(column, { title: column.target.target }, column.target.target, make('br'), column.kernel.model ? 'of cycles' : 'instr'))),
     sourceLines.map((pieces, index) => row(index + 1, pieces)),
     row(0, [['(added by the compiler)', 'comment']])));
 }
@@ -77,7 +77,8 @@ function showFindings() {
   const table = (titles, rows) => rows.length > 0 && make('table', {},
     make('tr', {}, titles.map(title => make('th', {}, title))), rows.map(row => make('tr', {}, row.map(cell => make('td', {}, cell)))));
   const alike = new Map();
-  for (const remark of kernel.remarks.filter(matters)) {
+  const shareOf = ({ line }) => kernel.lines.find(it => it.line === line)?.share ?? 0;
+  for (const remark of kernel.remarks.filter(matters).sort((a, b) => shareOf(b) - shareOf(a))) {
     const key = remark.text + remark.advice;
     alike.set(key, [...alike.get(key) ?? [], remark]);
   }
@@ -91,7 +92,7 @@ function showFindings() {
       link(`line ${it.line}`, () => { chooseLine(it.line); goToBlock(it.block); }), it.iterations == null ? 'unknown' : number(it.iterations),
       number(it.cycles_per_iteration), percent(it.share), describeLimit(it.limit) ?? '–']))),
     section('Warnings', target.log && make('pre', {}, target.log)),
-    section('Notes', [kernel.model && `Cycles come from LLVM's model of ${kernel.model}, with all data in the nearest cache.`, ...kernel.notes]
+    section('Notes', [kernel.model && target.family === 'cpu' && `Cycles come from LLVM's model of ${kernel.model}, with all data in the nearest cache.`, ...kernel.notes]
       .map(note => note && make('p', { class: 'faint' }, note))));
 }
 

@@ -17,7 +17,7 @@ use super::cost::Cost;
 use super::kinds::{self, Spill};
 use super::profile::{OPEN_ITERATIONS, Profile};
 use super::remarks::Remarks;
-use super::timing::Model;
+use super::timing::{self, Model};
 use super::{Processor, amd, branches, registers, sample};
 use crate::Architecture;
 use crate::report::{Block, Instruction, KernelReport, Line, Spills};
@@ -63,8 +63,8 @@ pub fn analyze(job: Job<'_>, scenario: &Scenario) -> Result<KernelReport, String
     let on =
         Architecture::ALL.into_iter().find(|it| it.triple() == triple).ok_or("a new triple")?;
     let assembly = Assembly::parse(&emitted.assembly, on);
-    let texts: Vec<_> = assembly.instructions.iter().map(|it| it.text.as_str()).collect();
-    let listing = (on != Architecture::Nvidia).then(|| emitted.subtarget.read(&texts));
+    let listing = (on != Architecture::Nvidia)
+        .then(|| timing::read(&emitted.subtarget, &emitted.model, &assembly.instructions));
     let mut report = KernelReport {
         name: kernel.name.clone(),
         line,
@@ -101,10 +101,7 @@ pub fn analyze(job: Job<'_>, scenario: &Scenario) -> Result<KernelReport, String
     describe_cost(&mut report, cost, sample.items as f64, profile.open_lines.is_empty());
     add_notes(&mut report, job, scenario, &profile, on);
 
-    let mut remarks = remarks.into_inner();
-    code.remarks.iter().for_each(|remark| remarks.add_decision(remark.line, &remark.text));
-    profile.divergent_lines.iter().for_each(|&line| remarks.add_decision(line, "divergent loop"));
-    report.remarks = remarks.finish();
+    report.remarks = remarks.into_inner().finish(&code, on);
     if line == 0 {
         // These lines are a header's.
         report.remarks.iter_mut().for_each(|remark| remark.line = 0);
@@ -227,6 +224,13 @@ fn add_notes(
         let what =
             if on == Architecture::Nvidia { "NVIDIA's processors" } else { "this processor" };
         return notes.push(format!("LLVM has no machine model of {what}, so there are no cycles."));
+    }
+    if on == Architecture::Amd {
+        let is_old = report.model.as_ref().is_some_and(|name| !name.starts_with("gfx1"));
+        let unit = if is_old { " Each lasts four clock cycles on this GPU." } else { "" };
+        notes.push(format!(
+            "Cycles are those of issuing on one SIMD unit, with all waiting hidden.{unit}"
+        ));
     }
     let missing = sample::assumed_arguments(job.kernel, scenario).join(", ");
     if !profile.open_lines.is_empty() {

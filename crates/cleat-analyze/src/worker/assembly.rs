@@ -85,7 +85,9 @@ impl<'a> Assembly<'a> {
             {
                 this.add_block(&label[1..], rest.trim().trim_start_matches(marker).trim());
             } else if code.strip_prefix(".loc").is_some_and(|rest| rest.starts_with('\t')) {
-                line = main_line(comment);
+                // The place before the first block is that of the opening brace, and of no code.
+                let has_begun = this.functions.last().is_some_and(|it| !it.blocks.is_empty());
+                line = if has_begun { main_line(comment) } else { 0 };
             } else if label.is_none()
                 && !code.is_empty()
                 && !code.starts_with(['.', '{', '}'])
@@ -108,7 +110,8 @@ impl<'a> Assembly<'a> {
     pub fn usual_run(&self, block: usize) -> Range<usize> {
         let Range { start, end } = self.blocks[block].instructions;
         let jumps = |it: &Instruction<'_>| labels_in(&it.text).next().is_some();
-        let has_two = self.instructions[start..end].last_chunk::<2>().is_some_and(|it| it.iter().all(jumps));
+        let has_two =
+            self.instructions[start..end].last_chunk::<2>().is_some_and(|it| it.iter().all(jumps));
         start..end - usize::from(has_two)
     }
 

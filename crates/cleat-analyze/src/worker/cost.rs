@@ -62,17 +62,21 @@ impl Cost {
         time(None);
         let limits: Vec<_> = (0..graph.loops.len()).map(|id| time(Some(id))).collect();
 
-        // A loop of the IR may have become several, and the code generator makes some of its own.
-        let mut reported: Vec<(Option<LoopFacts>, u32)> = Vec::new();
+        // A loop of the IR may have become several, two may have become one, and the code generator
+        // makes some of its own. For each loop, these are the IR's that it or an outer one stands for.
+        let mut reported: Vec<Vec<LoopFacts>> = Vec::new();
         for ((id, this), limit) in graph.loops.iter().enumerate().zip(limits) {
+            let mut around = this.parent.map(|parent| reported[parent].clone()).unwrap_or_default();
             let own = this.blocks.iter().filter(|&&block| graph.innermost[block] == Some(id));
-            let busiest =
-                own.filter_map(|&b| origins[b]).max_by(|a, b| a.0.runs.total_cmp(&b.0.runs));
-            let (outer, depth) = this.parent.map_or((None, 0), |parent| reported[parent]);
-            let facts = busiest.and_then(|it| it.1).filter(|&facts| Some(facts) != outer);
-            reported.push(if facts.is_some() { (facts, depth + 1) } else { (outer, depth) });
-            let runs = busiest.map_or(0.0, |it| it.0.runs);
-            let Some(facts) = facts.filter(|_| runs > 0.0) else { continue };
+            let own = own.filter_map(|&b| Some((origins[b]?.0.runs, origins[b]?.1?)));
+            let rank = |&(runs, facts): &(f64, LoopFacts)| {
+                (runs > 0.0 && facts.line != 0 && !around.contains(&facts), runs.to_bits())
+            };
+            let found = own.max_by_key(rank).filter(|(_, facts)| !around.contains(facts));
+            let depth = around.len() as u32;
+            around.extend(found.map(|it| it.1));
+            reported.push(around);
+            let Some((runs, facts)) = found.filter(|it| it.0 > 0.0) else { continue };
             let total = self.of(this.blocks.iter().flat_map(|&b| blocks[b].instructions.clone()));
             self.loops.push(Loop {
                 line: facts.line,

@@ -2,6 +2,9 @@
 //!
 //! A loop is a strongly connected part, so a cycle with several entries is one too.
 
+use cleat_llvm::{Block, Function};
+use rustc_hash::FxHashMap;
+
 #[derive(Clone, Copy)]
 pub enum Step {
     Block(usize),
@@ -30,6 +33,15 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// Blocks have the numbers of their places in the function.
+    pub fn of(function: Function) -> Self {
+        let blocks = function.blocks();
+        let numbers: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
+        let targets =
+            |block: &Block| block.terminator().successors().iter().map(|b| numbers[b]).collect();
+        Self::new(blocks.iter().map(targets).collect())
+    }
+
     pub fn new(successors: Vec<Vec<usize>>) -> Self {
         let order = reverse_postorder(&successors);
         let mut predecessors = vec![Vec::new(); successors.len()];

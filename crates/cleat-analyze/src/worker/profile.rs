@@ -4,7 +4,7 @@ use cleat_llvm::{Block, Function, Module, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::graph::Graph;
-use super::values::Inputs;
+use super::values::{Inputs, lanes_left};
 use super::walk::{Walk, walk};
 
 /// In shares of the cycles, a loop of unknown trip count is taken to run this often.
@@ -43,8 +43,6 @@ pub struct Profile {
     /// The lines of the loops of unknown trip count that run.
     pub open_lines: Vec<u32>,
     pub has_guessed: bool,
-    /// The lines of the loops that AMD's code generator found to be divergent.
-    pub divergent_lines: Vec<u32>,
 }
 
 impl Profile {
@@ -91,9 +89,6 @@ impl Profile {
             named
                 .insert(block.value().name(), (count, graph.innermost[number].map(|id| loops[id])));
             for callee in block.instructions().into_iter().filter_map(|value| value.callee()) {
-                if callee.intrinsic().is_some_and(|name| name == "llvm.amdgcn.loop") {
-                    self.divergent_lines.extend(graph.innermost[number].map(|id| loops[id].line));
-                }
                 let total = calls.entry(callee).or_default();
                 *total = total.plus(count);
             }
@@ -104,7 +99,10 @@ impl Profile {
 /// A loop has the line of the test that ends it. The vectorizer's loops over work-items have none,
 /// and end by a count of 64 bits. Neither have loops that were rebuilt, around barriers or for a
 /// GPU's masks, which take the first line that branches in them.
-fn line_of(blocks: &[Block], graph: &Graph, id: usize) -> u32 {
+pub fn line_of(blocks: &[Block], graph: &Graph, id: usize) -> u32 {
+    if blocks[graph.loops[id].blocks[0]].phis().into_iter().any(|phi| lanes_left(phi).is_some()) {
+        return 0;
+    }
     let first_line = |values: &mut dyn Iterator<Item = Value>| {
         values.map(Value::outer_line).filter(|&line| line != 0).min()
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cleat_llvm::mca::{Facts, Listing};
+use cleat_llvm::mca::{Facts, Listing, Subtarget};
 
 use super::assembly::Instruction;
 use crate::report::{Limit, LimitKind};
@@ -13,6 +13,29 @@ const SIMULATED: usize = 1500;
 const MAX_SIMULATED: usize = 20_000;
 /// Ports are never shared out perfectly, so only a larger excess is blamed on dependences.
 const DEPENDENT: f64 = 1.3;
+
+/// LLVM gives Zen 5 the model of Zen 4, whose units take 512 bits in two halves. Zen 5's take them
+/// whole, so its instructions are read as their forms of half the width, where they have one.
+pub fn read(subtarget: &Subtarget, processor: &str, instructions: &[Instruction<'_>]) -> Listing {
+    const HALVES: [(&str, &str); 5] =
+        [("ymm", "xmm"), ("zmm", "ymm"), ("1to8", "1to4"), ("1to16", "1to8"), ("1to32", "1to16")];
+    let mut texts: Vec<_> = instructions.iter().map(|it| it.text.as_str()).collect();
+    if processor != "znver5" {
+        return subtarget.read(&texts);
+    }
+    let halve = |text: &&str| {
+        let halves = HALVES.iter().filter(|_| text.contains("zmm"));
+        halves.fold(text.to_string(), |text, (whole, half)| text.replace(whole, half))
+    };
+    let halved: Vec<_> = texts.iter().map(halve).collect();
+    let tried = subtarget.read(&halved.iter().map(String::as_str).collect::<Vec<_>>());
+    for ((text, half), facts) in texts.iter_mut().zip(&halved).zip(&tried.facts) {
+        if facts.is_modelled {
+            *text = half;
+        }
+    }
+    subtarget.read(&texts)
+}
 
 pub struct Timing {
     /// For each instruction of the sequence.
@@ -68,7 +91,7 @@ impl Model<'_> {
             () if !is_gathering && dispatching > busy[busiest] => other(LimitKind::Dispatch),
             () => Limit {
                 kind: LimitKind::Port,
-                port: Some(self.listing.ports[busiest].clone()),
+                port: Some(port_name(&self.listing.ports[busiest])),
                 instruction: by_mnemonic
                     .iter()
                     .max_by(|a, b| a.1.total_cmp(b.1))
@@ -103,6 +126,18 @@ impl Model<'_> {
         let Some((_, types)) = types.filter(|_| facts.micro_operations <= 2) else { return 0.0 };
         let bits = [("zmm", 512.0), ("ymm", 256.0)].into_iter().find(|it| text.contains(it.0));
         bits.map_or(128.0, |it| it.1) / if matches!(types, "dd" | "dps") { 32.0 } else { 64.0 }
+    }
+}
+
+/// The models of Zen have a name for each use of the same pipes, such as `Zn4FPVAdd01` and
+/// `Zn4FPFMul01`, and these are all equally busy.
+fn port_name(name: &str) -> String {
+    let pipes = name.rsplit(char::is_alphabetic).next();
+    match name.split_once("FP").zip(pipes) {
+        Some(((model, _), pipes)) if model.starts_with("Zn") && !pipes.is_empty() => {
+            format!("{model}FP{pipes}")
+        }
+        _ => name.into(),
     }
 }
 

@@ -59,6 +59,8 @@ struct Phi {
     result: Slot,
     /// By the number of the block.
     incoming: Vec<(usize, Slot)>,
+    /// What it is taken for when it is not known.
+    default: Option<Known>,
 }
 
 pub struct Values<'a> {
@@ -83,7 +85,17 @@ impl<'a> Values<'a> {
         factor: u64,
     ) -> Self {
         let (has_assumed, slots, known, phis, operations, comparisons) = Default::default();
-        let mut this = Self { module, inputs, factor, has_assumed, slots, known, phis, operations, comparisons };
+        let mut this = Self {
+            module,
+            inputs,
+            factor,
+            has_assumed,
+            slots,
+            known,
+            phis,
+            operations,
+            comparisons,
+        };
         let blocks = function.blocks();
         let mut work: Vec<_> = blocks.iter().filter_map(|b| decider(b.terminator())).collect();
         while let Some(value) = work.pop() {
@@ -110,7 +122,10 @@ impl<'a> Values<'a> {
                 if opcode == Opcode::LLVMPHI {
                     let edge = |(value, from)| (numbers[&from], this.slots[&value]);
                     let incoming = instruction.incoming().into_iter().map(edge).collect();
-                    phis.push(Phi { result, incoming });
+                    let default = lanes_left(instruction).and_then(|lanes| {
+                        this.constant(instruction.ty(), u64::MAX >> (64 - lanes), Origin::default())
+                    });
+                    phis.push(Phi { result, incoming, default });
                 } else {
                     let operands = instruction.operands().iter().map(|v| this.slots[v]).collect();
                     operations.push(Operation { instruction, opcode, result, operands });
@@ -144,7 +159,9 @@ impl<'a> Values<'a> {
         let merge = |phi: &Phi| {
             let has_arrived = |edge: &&(usize, Slot)| arrivals.iter().any(|a| a.0 == edge.0);
             let offers = phi.incoming.iter().filter(has_arrived).map(|edge| self.known[edge.1]);
-            (phi.result, offers.reduce(|a, b| a.filter(|_| a == b)).flatten())
+            let agreed = offers.reduce(|a, b| a.filter(|_| a == b)).flatten();
+            let is_given = agreed.is_some_and(|it| !it.origin.assumed);
+            (phi.result, if is_given { agreed } else { phi.default.or(agreed) })
         };
         let merged: Vec<_> = self.phis[block].iter().map(merge).collect();
         merged.into_iter().for_each(|(slot, known)| self.known[slot] = known);
@@ -237,6 +254,20 @@ impl<'a> Values<'a> {
 pub fn decider(terminator: Value) -> Option<Value> {
     let is_switch = terminator.is_a(Opcode::LLVMSwitch);
     terminator.condition().or_else(|| is_switch.then(|| terminator.operand(0)))
+}
+
+/// The width of the vector, if `phi` holds the lanes that a loop over the active ones has yet to run.
+pub fn lanes_left(phi: Value) -> Option<u32> {
+    let finds_lane = |user: &Value| {
+        user.callee().and_then(Function::intrinsic).is_some_and(|name| name == "llvm.cttz")
+    };
+    let source = |it: &Value| it.is_cast().then(|| it.operand(0));
+    let width = |first| {
+        let origin = std::iter::successors(Some(first), source).last()?;
+        let count = origin.ty().vector_len().filter(|&count| count <= 64);
+        count.or(origin.as_int().map(i64::count_ones).filter(|&count| count > 0 && phi.line() == 0))
+    };
+    phi.users().iter().any(finds_lane).then(|| phi.operands().into_iter().find_map(width))?
 }
 
 fn is_followed(value: Value) -> bool {

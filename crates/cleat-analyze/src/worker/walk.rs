@@ -67,8 +67,7 @@ struct Walker<'a> {
 pub fn walk(module: &Module<'_>, function: Function, inputs: &Inputs) -> Walk {
     let blocks = function.blocks();
     let numbers: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
-    let targets = |terminator: Value| terminator.successors().iter().map(|b| numbers[b]).collect();
-    let graph = Graph::new(blocks.iter().map(|block| targets(block.terminator())).collect());
+    let graph = Graph::of(function);
     let odds = Odds::new(&blocks, &graph);
     let run = |factor, is_open| {
         let values = Values::new(module, function, &numbers, inputs, factor);
