@@ -164,24 +164,28 @@ class Time(unittest.TestCase):
         self.assertRegex(ran.stderr, r"(?m)^read buffer +2 .* 1.02 kB +512 B +[\d.]+ .?B/s")
         self.assertRegex(ran.stderr, r"\nslow on .*: width \d+\n(.*\n)*  line 4: ")
 
-    def test_the_trace_nests_and_has_every_kind_of_event(self):
+    @unittest.skipUnless("PERFETTO" in os.environ, "PERFETTO names no build of Perfetto's viewer")
+    def test_perfetto_loads_the_trace(self):
         cleat("run", "--trace", OUTPUT, *on_host(with_kernel(self.SOURCE)))
+        query = """select json_array(
+            json((select json_group_array(json_array(category, slice.name, thread.name, dur > 0))
+                from slice join thread_track on track_id = thread_track.id join thread using (utid))),
+            json((select json_group_array(name) from stats where severity != 'info' and value)))"""
+        reader = ["node", HERE / "perfetto.js", os.environ["PERFETTO"], OUTPUT, query]
+        slices, errors = json.loads(subprocess.check_output(reader).splitlines()[-1])
+        self.assertEqual(errors, [])
         events = [one for one in json.loads(OUTPUT.read_text())["traceEvents"] if one["ph"] == "X"]
-        expected = {
-            ("api", "clEnqueueNDRangeKernel"),
-            ("build", "build"),
-            ("compile", "compile slow"),
-            ("kernel", "quick"),
-            ("transfer", "read buffer"),
-        }
-        self.assertLessEqual(expected, {(one["cat"], one["name"]) for one in events})
-        open_ends = {}
-        for one in events:
-            ends = open_ends.setdefault((one["pid"], one["tid"]), [])
-            start, end = round(1000 * one["ts"]), round(1000 * (one["ts"] + one["dur"]))
-            ends[:] = [outer for outer in ends if outer > start]
-            self.assertTrue(all(end <= outer for outer in ends), one)
-            ends.append(end)
+        self.assertEqual(len(slices), len(events))
+        device = next(track for kind, _, track, _ in slices if kind == "kernel")
+        self.assertTrue(device)
+        for expected in [
+            ["api", "clEnqueueNDRangeKernel", None, 1],
+            ["build", "build", None, 1],
+            ["compile", "compile slow", None, 1],
+            ["kernel", "quick", device, 1],
+            ["transfer", "read buffer", device, 1],
+        ]:
+            self.assertIn(expected, slices)
 
 
 class Debugger(unittest.TestCase):

@@ -104,11 +104,13 @@ kernel void ok_padding(global Padded *out, global Tagged *in) {
     if (G < 16)
         out[G] = copy, in[G] = tagged;
 }
-kernel void ok_three_elements(global float3 *out) {
+kernel void ok_three_elements(global float *out, global float3 *in) {
     float3 v;
     v.x = v.y = v.z = G;
-    if (G < 32)
-        out[G] = normalize(v + 1);
+    if (G < 32) {
+        in[G] = normalize(v + 1);
+        out[G] = in[G].z;
+    }
 }
 kernel void ok_parts(global int *out) {
     Pair pair, copies[2];

@@ -3,16 +3,18 @@
 //! A marker takes each variable's address, so that no pass moves it to a register. Code with barriers
 //! is copied into regions, which loses what says where its variables are. So there a marker is
 //! repeated after each barrier, and ends as a store of the address to a slot that the debugger follows.
+//! Another marker starts each line. It keeps lines apart, and gives each an instruction to stop at.
 
 use cleat_abi::code::ENTRY_PREFIX;
-use cleat_llvm::{Builder, Declaration, Function, Module, Opcode, Place, Value};
-use cleat_spmd::body::{OWNED, is_barrier};
+use cleat_llvm::{Block, Builder, Context, Declaration, Function, Module, Opcode, Place, Value};
+use cleat_spmd::body::{GENERIC, OWNED, is_barrier};
 use cleat_spmd::collective::Collective;
 
 const MARKER: &str = "cleat.variable";
 
-/// A marker's number, if it has no slot.
+/// The numbers of markers that have no slot.
 const PIN: i64 = -1;
+const LINE: i64 = -2;
 
 fn mark(b: &Builder<'_>, address: Value, number: i64) {
     let marker = b.module.declare(MARKER, b.context.void().function(&[], true));
@@ -29,14 +31,49 @@ fn declarations(function: Function) -> Vec<Declaration> {
     all.filter(|declaration| declaration.address.is_a(Opcode::LLVMAlloca)).collect()
 }
 
+/// For `spir64`, Clang ends the location of each variable with its address space, on which gdb
+/// gives up. LLVM's C API cannot change such an expression, so this goes through text.
+pub fn without_address_spaces<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+) -> Result<Module<'c>, String> {
+    let edit = |line: &str| {
+        let start = line.split_once(" = ").map_or(line, |(_, rest)| rest).trim_start();
+        let mut line = line.to_owned() + "\n";
+        if start.starts_with("#dbg_") || start.starts_with("!DIGlobalVariableExpression") {
+            for space in 0..=GENERIC {
+                let steps = format!("(DW_OP_constu, {space}, DW_OP_swap, DW_OP_xderef)");
+                line = line.replace(&steps, "()");
+            }
+        }
+        line
+    };
+    context.read_text(&module.to_string().lines().map(edit).collect::<String>())
+}
+
 /// Comes before any optimization.
 pub fn pin(module: &Module<'_>, own: &[Function]) {
     let b = Builder::new(module);
     for &function in own {
         refer_to_locals(&b, function);
+        function.blocks().into_iter().for_each(|block| mark_lines(&b, block));
         for Declaration { address, .. } in declarations(function) {
             b.before(address.next_instruction().expect("a block ends with a terminator"));
             mark(&b, address, PIN);
+        }
+    }
+}
+
+fn mark_lines(b: &Builder<'_>, block: Block) {
+    let mut last = 0;
+    for instruction in block.instructions() {
+        let is_code = !instruction.is_a(Opcode::LLVMPHI)
+            && !instruction.is_a(Opcode::LLVMAlloca)
+            && instruction.callee().is_none_or(|it| !it.name().starts_with("llvm.lifetime"));
+        let line = instruction.line();
+        if is_code && line != 0 && std::mem::replace(&mut last, line) != line {
+            b.before(instruction);
+            mark(b, b.context.pointer(0).zero(), LINE);
         }
     }
 }
@@ -93,7 +130,10 @@ pub fn finish(module: &Module<'_>, variables: &[Declaration]) {
     let slots: Vec<_> = variables.iter().map(declare).collect();
     for marker in markers(module) {
         b.before(marker);
-        if let Some(&slot) = marker.operand(1).as_int().and_then(|at| slots.get(at as usize)) {
+        let number = marker.operand(1).as_int().unwrap_or(PIN);
+        if number == LINE {
+            b.store(b.i32(0), b.alloca(b.context.int(32), 4), 4).set_volatile(true);
+        } else if let Some(&slot) = slots.get(number as usize) {
             b.store(marker.operand(0), slot, 8);
         }
         marker.erase();

@@ -91,6 +91,10 @@ pub fn compile<T>(
             }
             false => crate::program::extract(&context, job.bitcode, &job.kernel.name)?,
         };
+        let module = match shows_variables(&module, job) {
+            true => debugging::without_address_spaces(&context, &module)?,
+            false => module,
+        };
         let lowered = catch_unwind(AssertUnwindSafe(|| lower(&module, &processor, job, observe)));
         let code = lowered.map_err(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
@@ -119,6 +123,10 @@ fn is_checked(job: Job<'_>) -> bool {
     job.settings.checks.any() && job.kernel.name != cleat_abi::kernel::INITIALIZER
 }
 
+fn shows_variables(module: &Module<'_>, job: Job<'_>) -> bool {
+    module.has_flag(crate::flag::VARIABLES) && !is_checked(job)
+}
+
 fn lower(
     module: &Module<'_>,
     processor: &Processor,
@@ -138,7 +146,7 @@ fn lower(
         library::link_builtins(module, processor)?;
         module.verify()?;
     }
-    let shows_variables = module.has_flag(crate::flag::VARIABLES) && !is_checked(job);
+    let shows_variables = shows_variables(module, job);
     if shows_variables {
         debugging::pin(module, &own);
         settings.width = Some(1);
