@@ -195,6 +195,41 @@ CASE(svm_offsets_pass_32_bits, SPEC)
     OK(launch(kernel, items, items));
     for (size_t i = 0; i < items; i++)
         TRUE(sparse[i * 7 % 20 * step] == i + 1);
+
+    /* The driver is told nothing of a pointer inside a structure, a number or a buffer. */
+    const char *hidden[][2] = {{"holder h", "h.p"}, {"ulong h", "(global int *)h"}, {"global holder *h", "h->p"}};
+    cl_mem holder = buffer_of(sizeof sparse, &sparse);
+    for (size_t way = 0; way < COUNT(hidden); way++) {
+        char source[300];
+        sprintf(source, "typedef struct { global int *p; } holder; kernel void k(%s) {"
+                        "  size_t i = get_global_id(0); (%s)[(i * 7 %% 20) << 26] += i + 1; }", hidden[way][0], hidden[way][1]);
+        kernel = kernel_of(source, "-cl-std=CL3.0");
+        OK(clSetKernelArg(kernel, 0, 8, way == 2 ? (void *)&holder : &sparse));
+        OK(launch(kernel, items, items));
+        for (size_t i = 0; i < items; i++)
+            CHECK(sparse[i * 7 % 20 * step] == (way + 2) * (i + 1), "item %zu, with %s", i, hidden[way][0]);
+    }
+}
+
+CASE(svm_buffer_is_part_of_its_allocation, SPEC)
+{
+    int got[3], five = 5;
+    needs_svm(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
+    int *p = clSVMAlloc(context, 0, 256, 0), *second = p + 33;
+    cl_mem link = buffer_of(8, &second), wrapped = MADE(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 128, p + 32, &err));
+    TRUE(INFO(int *, clGetMemObjectInfo, wrapped, CL_MEM_HOST_PTR) == p + 32);
+    TRUE(!INFO(cl_mem, clGetMemObjectInfo, wrapped, CL_MEM_ASSOCIATED_MEMOBJECT) && !INFO(size_t, clGetMemObjectInfo, wrapped, CL_MEM_OFFSET));
+    OK(clEnqueueSVMMemFill(queue, p, &five, 4, 256, NO_EVENTS));
+    cl_kernel kernel = kernel_of(THROUGH_LINK, NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof wrapped, &wrapped));
+    OK(clSetKernelArg(kernel, 1, sizeof link, &link));
+    OK(launch(kernel, 1, 1));
+    /* A pointer just past the end is one into the allocation. */
+    kernel = kernel_of("kernel void k(global int *end) { end[-30]++; }", NULL);
+    OK(clSetKernelArgSVMPointer(kernel, 0, p + 64));
+    OK(launch(kernel, 1, 1));
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, got, p + 32, sizeof got, NO_EVENTS));
+    TRUE(got[0] == 20 && got[1] == 10 && got[2] == 6);
 }
 
 CASE(usm_allocations_and_queries, SPEC)

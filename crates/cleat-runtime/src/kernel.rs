@@ -67,11 +67,18 @@ pub(crate) struct PointerAccess {
     indirections: [bool; 4],
 }
 
-#[derive(Clone, Copy)]
-pub enum PointerList {
+/// The family of calls that a pointer was given through.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PointerKind {
     Svm,
     Unified,
     Buffers,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    pub kind: PointerKind,
+    pub address: usize,
 }
 
 /// A kind of memory, all of which a kernel may use.
@@ -84,8 +91,12 @@ pub enum Indirection {
 }
 
 impl PointerAccess {
-    pub fn listed(&self) -> impl Iterator<Item = usize> {
-        self.lists.iter().flatten().copied().filter(|&address| address != 0)
+    pub fn listed(&self) -> impl Iterator<Item = Pointer> {
+        let kinds = [PointerKind::Svm, PointerKind::Unified, PointerKind::Buffers];
+        let all = kinds.into_iter().flat_map(|kind| {
+            self.lists[kind as usize].iter().map(move |&address| Pointer { kind, address })
+        });
+        all.filter(|pointer| pointer.address != 0)
     }
 
     pub fn is_indirect(&self) -> bool {
@@ -100,7 +111,7 @@ impl PointerAccess {
 /// The memory that a launch names by its address.
 pub(crate) struct Pointers {
     /// Each with its offset in the argument block.
-    pub arguments: Vec<(u32, usize)>,
+    pub arguments: Vec<(u32, Pointer)>,
     pub access: PointerAccess,
 }
 
@@ -121,7 +132,7 @@ enum ArgState {
     /// OpenCL forbids a kernel to keep its arguments alive.
     Memory(Weak<Memory>),
     /// An address other than null.
-    Pointer(usize),
+    Pointer(Pointer),
 }
 
 impl ArgState {
@@ -136,7 +147,7 @@ impl ArgState {
             Self::Memory(memory) => {
                 memory.upgrade().map(|it| within(&it, 0, it.size)).unwrap_or_default()
             }
-            Self::Pointer(address) => (context.shared.locate(*address))
+            Self::Pointer(pointer) => (context.shared.locate_or_end(pointer.address))
                 .map_or(Extent::BOUNDLESS, |at| within(&at.memory, at.offset, at.rest)),
             Self::Unset | Self::Plain | Self::Local(_) => Extent::default(),
         }
@@ -286,17 +297,24 @@ impl Kernel {
         args.states[index as usize] = state;
     }
 
-    /// `code` is the error for an argument that is not a pointer to global or constant memory.
-    pub fn set_pointer(&self, index: u32, address: usize, code: cl_int) -> Result {
+    pub fn set_pointer(&self, index: u32, kind: PointerKind, address: usize) -> Result {
+        let code = match kind {
+            PointerKind::Buffers => CL_INVALID_ARG_INDEX,
+            PointerKind::Svm | PointerKind::Unified => CL_INVALID_ARG_VALUE,
+        };
         let is_pointer = matches!(self.arg(index)?.kind, ArgKind::Global | ArgKind::Constant);
         ensure!(is_pointer, code, "{} cannot take a pointer", self.describe_arg(index));
-        let state = if address == 0 { ArgState::Plain } else { ArgState::Pointer(address) };
+        let state = if address == 0 {
+            ArgState::Plain
+        } else {
+            ArgState::Pointer(Pointer { kind, address })
+        };
         self.store_arg(index, &address.to_ne_bytes(), state);
         Ok(())
     }
 
-    pub fn set_pointer_list(&self, list: PointerList, addresses: Vec<usize>) {
-        lock(&self.args).access.lists[list as usize] = addresses;
+    pub fn set_pointer_list(&self, kind: PointerKind, addresses: Vec<usize>) {
+        lock(&self.args).access.lists[kind as usize] = addresses;
     }
 
     pub fn set_indirection(&self, indirection: Indirection, is_on: bool) {
@@ -361,8 +379,8 @@ impl Kernel {
                     held.push(memory.upgrade().ok_or_else(|| refuse("has been released"))?);
                     positions.push(index);
                 }
-                ArgState::Pointer(address) => {
-                    arguments.push((self.info().args[index as usize].offset, *address));
+                ArgState::Pointer(pointer) => {
+                    arguments.push((self.info().args[index as usize].offset, *pointer));
                 }
                 ArgState::Plain | ArgState::Local(_) => {}
             }

@@ -101,15 +101,24 @@ impl Registry {
         (address - nearest.start < nearest.size).then(|| nearest.clone())
     }
 
-    /// The bytes from `address` to the end of its allocation.
-    pub fn room(&self, address: usize) -> Option<usize> {
-        self.find(address).map(|allocation| allocation.start + allocation.size - address)
+    /// As [`Self::locate`], without buffers.
+    pub fn allocated(&self, address: usize) -> Option<Located> {
+        let Allocation { kind, start, size, memory, padding, .. } = self.find(address)?;
+        let (offset, rest) = (padding + address - start, start + size - address);
+        Some(Located { memory, offset, rest, kind: Some(kind) })
+    }
+
+    /// As [`Self::locate`], for a kernel's pointer, which may also lie just past the end.
+    pub fn locate_or_end(&self, address: usize) -> Option<Located> {
+        self.locate(address).or_else(|| {
+            let last = self.locate(address.checked_sub(1)?)?;
+            Some(Located { offset: last.offset + 1, rest: 0, ..last })
+        })
     }
 
     pub fn locate(&self, address: usize) -> Option<Located> {
-        if let Some(Allocation { kind, start, size, memory, padding, .. }) = self.find(address) {
-            let (offset, rest) = (padding + address - start, start + size - address);
-            return Some(Located { memory, offset, rest, kind: Some(kind) });
+        if let Some(found) = self.allocated(address) {
+            return Some(found);
         }
         let live = |(start, buffer): (&usize, &Weak<Memory>)| Some((*start, buffer.upgrade()?));
         let (start, memory) = lock(&self.buffers).range(..=address).rev().find_map(live)?;
@@ -263,7 +272,7 @@ impl LogicalDevice {
 
 impl Memory {
     fn has_device_addresses(&self) -> bool {
-        let pairs = self.root().properties.as_chunks().0;
+        let pairs = self.parent().map_or(self, Arc::as_ref).properties.as_chunks().0;
         pairs.iter().any(|&[name, value]| name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value != 0)
     }
 

@@ -79,7 +79,7 @@ pub fn emit(module: &Module<'_>, processor: &Processor, body: &Body, job: Job<'_
         width: job.settings.width,
         sub_group: body.sub_group,
         avoids_stack: body.uses(Fact::Scratch),
-        large: job.variant.large,
+        large: job.variant.large || super::foreign::has_pointers(body, job.kernel),
         streams: job.variant.streams && processor.is_x86,
     };
     let outcome = cleat_spmd::emit(b, &processor.machine, body.function, &tile, &options);

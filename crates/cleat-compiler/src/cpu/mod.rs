@@ -4,6 +4,7 @@ mod body;
 mod checks;
 mod debugging;
 mod entry;
+mod foreign;
 mod generic;
 mod library;
 mod long_blocks;

@@ -41,8 +41,13 @@ pub fn device_info(device: &LogicalDevice, name: cl_device_info) -> Option<Answe
 }
 
 fn versioned(name: &'static str) -> Versioned {
-    let major = if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
-    Versioned(name, version(major, 0))
+    let (major, minor, patch) = match name {
+        "cl_khr_integer_dot_product" => (2, 0, 0),
+        svm::DEVICE_ADDRESSES => (1, 0, 2),
+        usm::NAME => (1, 1, 0),
+        _ => (1, 0, 0),
+    };
+    Versioned(name, version(major, minor) | patch)
 }
 
 /// What `clGetExtensionFunctionAddress` gives for a function that has no slot of its own.

@@ -1,7 +1,7 @@
 //! Shared virtual memory, device addresses of buffers, and kernels' pointers of every kind.
 
 use cleat_runtime::device::Sharing;
-use cleat_runtime::kernel::{Indirection, PointerList};
+use cleat_runtime::kernel::{Indirection, PointerKind};
 
 use super::enqueue::{Events, enqueue};
 use super::prelude::*;
@@ -172,7 +172,7 @@ pub fn clSetKernelArgSVMPointer(
 ) -> Result {
     let kernel = kernel.get()?;
     kernel.program.context.check_sharing(Sharing::Mapped, SVM)?;
-    kernel.set_pointer(index, value.addr(), CL_INVALID_ARG_VALUE)
+    kernel.set_pointer(index, PointerKind::Svm, value.addr())
 }
 
 pub fn clSetKernelArgDevicePointerEXT(
@@ -182,7 +182,7 @@ pub fn clSetKernelArgDevicePointerEXT(
 ) -> Result {
     let kernel = kernel.get()?;
     kernel.program.context.check_sharing(Sharing::Addresses, DEVICE_ADDRESSES)?;
-    kernel.set_pointer(index, value as usize, CL_INVALID_ARG_INDEX)
+    kernel.set_pointer(index, PointerKind::Buffers, value as usize)
 }
 
 pub fn clSetKernelExecInfo(
@@ -213,24 +213,24 @@ pub fn clSetKernelExecInfo(
     };
     let usm = super::usm::NAME;
     match name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS => set_list(PointerList::Svm, Sharing::Mapped, SVM),
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => set_list(PointerKind::Svm, Sharing::Mapped, SVM),
         CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
-            set_list(PointerList::Unified, Sharing::Addresses, usm)
+            set_list(PointerKind::Unified, Sharing::Addresses, usm)
         }
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
-            set_list(PointerList::Buffers, Sharing::Addresses, DEVICE_ADDRESSES)
+            set_list(PointerKind::Buffers, Sharing::Addresses, DEVICE_ADDRESSES)
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
             set_flag(Indirection::System, Sharing::Everything, "fine-grained system memory")
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => {
-            set_flag(Indirection::Host, Sharing::Everything, "host allocations")
+            set_flag(Indirection::Host, Sharing::Addresses, usm)
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => {
             set_flag(Indirection::Device, Sharing::Addresses, usm)
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
-            set_flag(Indirection::Shared, Sharing::Everything, "shared allocations")
+            set_flag(Indirection::Shared, Sharing::Addresses, usm)
         }
         _ => Err(error!(CL_INVALID_VALUE, "param_name {name:#x} is unknown")),
     }

@@ -1,6 +1,7 @@
 //! `cl_intel_unified_shared_memory`.
 
 use cleat_runtime::device::Sharing;
+use cleat_runtime::kernel::PointerKind;
 use cleat_runtime::shared::Kind;
 
 use super::enqueue::{Events, enqueue};
@@ -116,7 +117,7 @@ pub fn clSetKernelArgMemPointerINTEL(
 ) -> Result {
     let kernel = kernel.get()?;
     kernel.program.context.check_sharing(Sharing::Addresses, NAME)?;
-    kernel.set_pointer(index, value.addr(), CL_INVALID_ARG_VALUE)
+    kernel.set_pointer(index, PointerKind::Unified, value.addr())
 }
 
 pub fn clEnqueueMemFillINTEL(

@@ -7,7 +7,7 @@ use super::{Direction, Enqueued, HostTransfer, NativeKernel, Submission, transfe
 use crate::context::Place;
 use crate::device::{MEMORY_ALIGNMENT, Sharing};
 use crate::discrete::Route;
-use crate::kernel::Bound;
+use crate::kernel::{Bound, Pointer, PointerKind};
 use crate::memory::{Address, Area, Need, Use};
 use crate::shared::{Kind, Located};
 use crate::{Result, ensure};
@@ -167,12 +167,16 @@ impl Submission<'_> {
         let Some(pointers) = bound.pointers.take() else { return Ok((Vec::new(), true)) };
         let (context, device, place) = (&self.queue.context, &self.queue.device, self.queue.place);
         let (mut reached, mut is_aligned) = (Vec::new(), true);
-        let arguments = pointers.arguments.iter().map(|&(slot, address)| (Some(slot), address));
-        let listed = pointers.access.listed().map(|address| (None, address));
-        for (slot, address) in arguments.chain(listed) {
+        let arguments = pointers.arguments.iter().map(|&(slot, pointer)| (Some(slot), pointer));
+        let listed = pointers.access.listed().map(|pointer| (None, pointer));
+        for (slot, Pointer { kind: given_as, address }) in arguments.chain(listed) {
             is_aligned &= slot.is_none() || address.is_multiple_of(MEMORY_ALIGNMENT);
-            let Some(Located { memory, offset, kind, .. }) = context.shared.locate(address) else {
-                device.check_sharing(Sharing::Everything, SYSTEM_MEMORY)?;
+            let Some(Located { memory, offset, kind, .. }) = context.shared.locate_or_end(address)
+            else {
+                // The extensions allow any pointer, as long as the kernel does not follow it.
+                if given_as == PointerKind::Svm {
+                    device.check_sharing(Sharing::Everything, SYSTEM_MEMORY)?;
+                }
                 continue;
             };
             let needed = kind.map_or(Sharing::Addresses, Kind::needs);

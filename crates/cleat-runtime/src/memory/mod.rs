@@ -21,6 +21,7 @@ pub(crate) use self::residence::{Need, Use};
 use crate::context::{Context, Place};
 use crate::device::{Allocation, MEMORY_ALIGNMENT};
 use crate::object::{Destructors, Identity, lock};
+use crate::shared::{Kind, Located};
 use crate::{Result, ensure, error};
 
 pub struct Memory {
@@ -42,9 +43,18 @@ pub struct Memory {
 }
 
 enum Storage {
-    Own { _allocation: Box<dyn Allocation> },
+    Own {
+        _allocation: Box<dyn Allocation>,
+    },
     Host,
-    Shared { parent: Arc<Memory>, offset: usize },
+    /// Part of an allocation of coarse-grained shared virtual memory, which the host never sees.
+    Svm {
+        allocation: Arc<Memory>,
+    },
+    Shared {
+        parent: Arc<Memory>,
+        offset: usize,
+    },
 }
 
 struct Mapping {
@@ -89,7 +99,7 @@ impl Creation {
             _ => Place::HOST,
         };
         let source = host.filter(|_| matches!(storage, Storage::Own { .. }));
-        let is_root = !matches!(storage, Storage::Shared { .. });
+        let is_root = matches!(storage, Storage::Own { .. } | Storage::Host);
         let residence =
             (is_root && context.has_sites()).then(|| Residence::new(size, host.is_some()));
         let (identity, destructors, mappings) = Default::default();
@@ -132,8 +142,18 @@ impl Creation {
         self.check_buffer_size(size)?;
         self.flags.check_host_ptr(self.host.is_some())?;
         let used = self.host.filter(|_| self.flags.has(CL_MEM_USE_HOST_PTR));
-        if let Some(room) = used.and_then(|host| self.context.shared.room(host.pointer().addr())) {
-            ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "size is {size}, and host_ptr's allocation has {room} bytes left");
+        let within = used.and_then(|host| self.context.shared.allocated(host.pointer().addr()));
+        if let Some(Located { memory, offset, rest, kind }) = within {
+            ensure!(
+                size <= rest,
+                CL_INVALID_BUFFER_SIZE,
+                "size is {size}, and host_ptr's allocation has {rest} bytes left"
+            );
+            // Pointers into the allocation and the buffer must lead to one copy on a device.
+            if kind == Some(Kind::CoarseGrained) {
+                let place = (memory.address.plus(offset), Storage::Svm { allocation: memory });
+                return self.finish([size; 2], place, None);
+            }
         }
         let place = self.storage(size)?;
         self.finish([size; 2], place, None)
@@ -211,7 +231,12 @@ impl Memory {
     }
 
     pub(crate) fn root(&self) -> &Self {
-        self.parent().map_or(self, |parent| parent.root())
+        match &self.storage {
+            Storage::Shared { parent: whole, .. } | Storage::Svm { allocation: whole } => {
+                whole.root()
+            }
+            Storage::Own { .. } | Storage::Host => self,
+        }
     }
 
     pub(crate) fn check_buffer(&self, name: &str) -> Result {
@@ -285,8 +310,6 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if let Some(parent) = self.parent() {
-            lock(&parent.root().mappings).retain(|mapping| mapping.owner != self.key());
-        }
+        lock(&self.root().mappings).retain(|mapping| mapping.owner != self.key());
     }
 }
