@@ -126,7 +126,8 @@ static cl_int wild_step(void)
     static unsigned char host[64 * SIZE];
     static const cl_image_format format = {CL_RGBA, CL_UNORM_INT8};
     const cl_icd_dispatch *cl = driver();
-    const char *source = PLUS_ONE;
+    /* An empty place in the pool is a null handle, which is a valid argument. */
+    const char *source = "kernel void k(global int *p) { if (p) *p += 1; }";
     void *memory = pick(MEMORY), *in = below(4) ? context : pick(CONTEXT);
     cl_event after = pick(EVENT), made = NULL;
     cl_uint count = below(2);

@@ -8,9 +8,9 @@ enum { ITEMS = 64, GROUP = 32, SLOTS = 64 };
     "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"                                                          \
     "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"                                            \
     "#define PUT(x) *out++ = (x)\n#define PUTF(x) PUT(as_uint((float)(x)))\n" declarations "\n"                \
-    "kernel void k(global uint *all, global uint *in, read_only image2d_t image) {\n"                          \
+    "kernel void k(global uint *results, global uint *in, read_only image2d_t image) {\n"                          \
     "  uint id = get_global_id(0), lid = get_local_id(0), a = in[id], b = in[id + 64];\n"                      \
-    "  int i = a; float x = (a >> 8) * 0x1p-22f - 2, y = (b >> 8) * 0x1p-23f + 1; global uint *out = all + 64 * id;\n" \
+    "  int i = a; float x = (a >> 8) * 0x1p-22f - 2, y = (b >> 8) * 0x1p-23f + 1; global uint *out = results + 64 * id;\n" \
     #__VA_ARGS__ "}\n"
 
 static uint32_t *results_of(cl_kernel kernel)
@@ -105,7 +105,7 @@ CASE(spirv_memory, CLEAT)
 CASE(spirv_atomics_and_groups, CLEAT)
 {
     agrees(KERNEL("",
-        local atomic_int total; local uint most; global atomic_uint *own = (global atomic_uint *)(all + 64 * id + 62);
+        local atomic_int total; local uint most; global atomic_uint *own = (global atomic_uint *)(results + 64 * id + 62);
         if (lid == 0) { atomic_store(&total, 0); most = 0; }
         barrier(CLK_LOCAL_MEM_FENCE);
         atomic_fetch_add_explicit(&total, i, memory_order_relaxed, memory_scope_work_group); atomic_max(&most, a);

@@ -30,6 +30,9 @@ impl Builder<'_, '_> {
             VectorExtractDynamic => {
                 let [vector, index] = self.operands(operation)?;
                 let index = self.lane_index(&vector, &index)?;
+                if let Some(answer) = self.dimension_of(&vector, &index)? {
+                    return Ok(Some(answer));
+                }
                 self.emit(vector.ty.element(), format_args!("extractelement {vector}, {index}"))
             }
             VectorInsertDynamic => {

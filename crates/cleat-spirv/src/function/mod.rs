@@ -16,6 +16,7 @@ mod memory;
 mod work_item;
 
 use std::mem;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use spirv::Op;
@@ -34,6 +35,8 @@ struct Builder<'p, 'm> {
     function: &'p Function<'m>,
     output: &'p mut Output,
     values: FxHashMap<Id, Value>,
+    /// The function behind each loaded built-in variable that has dimensions, by the value's text.
+    queries: FxHashMap<Rc<str>, &'static str>,
     value_count: usize,
     /// The text of the current block.
     text: String,
@@ -69,6 +72,7 @@ pub fn translate<'m>(
         function,
         output,
         values: parameters.iter().map(|parameter| value(parameter.id, &parameter.ty)).collect(),
+        queries: FxHashMap::default(),
         value_count: 0,
         text: String::new(),
         prologue: String::new(),

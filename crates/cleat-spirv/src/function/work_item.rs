@@ -3,7 +3,7 @@
 use spirv::{BuiltIn, Decoration};
 
 use super::emit::argument;
-use super::{ATTRIBUTES, Builder};
+use super::{ATTRIBUTES, Builder, Outcome};
 use crate::Result;
 use crate::program::Operation;
 use crate::types::{INT, LONG, Type};
@@ -63,11 +63,20 @@ impl Builder<'_, '_> {
                     let dimension = argument(&Value::int(dimension), false)?;
                     lanes.push(self.built_in_with(QUERY, name, &LONG, &[dimension]));
                 }
-                self.join(&lanes)
+                let vector = self.join(&lanes);
+                self.queries.insert(vector.text.clone(), name);
+                vector
             }
         };
         let (ty, _) = self.program.contents(variable)?;
         self.resize(&value, ty.element(), false)?.check(&ty)
+    }
+
+    /// One dimension, if `vector` is a built-in variable. `llvm-spirv` passes on a dimension past the
+    /// third, for which only the function has an answer.
+    pub(super) fn dimension_of(&mut self, vector: &Value, dimension: &Value) -> Outcome {
+        let Some(&name) = self.queries.get(&vector.text) else { return Ok(None) };
+        Ok(Some(self.built_in_with(QUERY, name, &LONG, &[argument(dimension, false)?])))
     }
 
     /// The address of a private copy, for a use other than loading the whole variable.
