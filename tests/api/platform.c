@@ -99,6 +99,11 @@ CASE(sub_devices, SPEC)
     queue = MADE(clCreateCommandQueue(context, inner[1], 0, &err));
     cl_program program = program_of(PLUS_ONE);
     OK(clBuildProgram(program, 1, parts, NULL, NULL, NULL));
+    cl_build_status status;
+    size_t sizes[2];
+    OK(clGetProgramBuildInfo(program, inner[1], CL_PROGRAM_BUILD_STATUS, sizeof status, &status, NULL));
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL));
+    TRUE(status == CL_BUILD_SUCCESS && sizes[0] > 0 && sizes[1] == sizes[0]);
     OK(clReleaseDevice(inner[1]));
     TRUE(apply(MADE(clCreateKernel(program, "k", &err)), 1) == 2);
     for (int i = 0; i < 3; i++)

@@ -232,12 +232,27 @@ impl Program {
     }
 
     pub fn build_for(&self, device: &Arc<LogicalDevice>) -> Result<Build> {
-        Ok(lock(&self.builds)[self.position(device)?].clone())
+        let builds = lock(&self.builds);
+        let begun = self.lineage(&builds, device).find(|build| build.status != CL_BUILD_NONE);
+        match begun {
+            Some(build) => Ok(build.clone()),
+            None => Ok(builds[self.position(device)?].clone()),
+        }
+    }
+
+    /// The device's build, then its ancestors', since a sub-device without one uses its parent's.
+    fn lineage<'a>(
+        &'a self,
+        builds: &'a [Build],
+        device: &'a Arc<LogicalDevice>,
+    ) -> impl Iterator<Item = &'a Build> {
+        let devices = std::iter::successors(Some(device), |device| device.parent());
+        devices.filter_map(|device| Some(&builds[self.position(device).ok()?]))
     }
 
     /// One for each device.
     pub fn builds(&self) -> Vec<Build> {
-        lock(&self.builds).clone()
+        self.devices.iter().flat_map(|device| self.build_for(device)).collect()
     }
 
     /// `None` stands for all of the program's devices.
@@ -378,9 +393,7 @@ impl Program {
         let all = self.context.devices();
         let mut instances = Vec::new();
         for (slot, device) in all.iter().enumerate() {
-            // A sub-device without a build of its own uses its parent's.
-            let mut lineage = std::iter::successors(Some(device), |device| device.parent());
-            let built = lineage.find_map(|device| builds[self.position(device).ok()?].executable());
+            let built = self.lineage(&builds, device).find_map(Build::executable);
             let Some(module) = built else { continue };
             let wanted = &first.binary().kernels()[index].args;
             let same = |&own: &usize| same_types(&module.binary().kernels()[own].args, wanted);
