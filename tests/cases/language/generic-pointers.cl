@@ -15,7 +15,7 @@ local_size: 40 0 0
 arg_in: 0 buffer uint[80] repeat 77
 arg_out: 0 buffer uint[80] repeat 0
 arg_in: 1 buffer int[80] repeat 5
-arg_in: 2 buffer int[160] NULL
+arg_in: 2 buffer int[8] NULL
 !*/
 
 // Each work-item reports the line of a rule that it found broken, or 0.
@@ -37,7 +37,9 @@ kernel void k(global uint *broken, global int *buffer, local int *argument)
     fill((Cursor){own, 1}, own + 8);
     EXPECT(own[id % 8] == id % 8 && to_private(own + 1) == &own[1] && !to_global(&own[0]));
 
-    int single = 0, *choices[] = {buffer + id, variable + item, argument + item, &single};
+    // Piglit gives a local argument 8 bytes, whatever its size, so only two work-items use it.
+    local int *shared = item < 8 ? argument + item / 4 : variable + item;
+    int single = 0, *choices[] = {buffer + id, variable + item, shared, &single};
     uint choice = (id + buffer[id]) % 4;
     int *chosen = choices[choice];
     *chosen = id;
@@ -46,6 +48,6 @@ kernel void k(global uint *broken, global int *buffer, local int *argument)
     EXPECT((to_private(chosen) != NULL) == (choice == 3));
     EXPECT(choice == 3 || get_fence(chosen) == (choice ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE));
     barrier(CLK_LOCAL_MEM_FENCE);
-    EXPECT((choice == 0 ? buffer[id] : choice == 1 ? variable[item] : choice == 2 ? argument[item] : single) == id);
+    EXPECT((choice == 0 ? buffer[id] : choice == 1 ? variable[item] : choice == 2 ? *shared : single) == id);
     broken[id] = line;
 }
