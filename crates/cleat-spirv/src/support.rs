@@ -11,10 +11,12 @@ pub const VERSIONS: [u32; 5] = [0, 1, 2, 3, 4];
 pub const INSTRUCTION_SETS: [&std::ffi::CStr; 2] = [c"OpenCL.std", c"OpenCL.DebugInfo.100"];
 
 /// The OpenCL extensions that need nothing of a device but this reader.
-pub const OPENCL_EXTENSIONS: [&str; 6] = [
+///
+/// Khronos's suite refuses the name `cl_khr_spirv_extended_debug_info`. [`INSTRUCTION_SETS`] says
+/// the same through `cl_khr_spirv_queries`.
+pub const OPENCL_EXTENSIONS: [&str; 5] = [
     "cl_khr_expect_assume",
     "cl_khr_il_program",
-    "cl_khr_spirv_extended_debug_info",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
