@@ -1,5 +1,6 @@
 //! What every kind of device needs in order to run kernels.
 
+mod ahead;
 pub mod formats;
 mod linux;
 pub mod print;

@@ -22,6 +22,9 @@ use crate::{Cpu, local_size, variables, workspace};
 /// A kernel's largest group keeps its private variables within this many bytes.
 const GROUP_PRIVATE_BYTES: u64 = 256 << 20;
 
+/// Any group of work-items with this much private memory each is within every limit.
+const MODEST_PRIVATE_BYTES: u64 = 16 << 10;
+
 /// Processors report the cache of a whole socket, of which a few cores reach only a part.
 const MOST_CACHE_IN_REACH: u64 = 32 << 20;
 
@@ -74,11 +77,15 @@ impl Kernel {
         self.source.info()
     }
 
-    fn plan(&self, shape: &LaunchShape) -> Result<Plan<'_>, Fault> {
+    /// The size of a group, for a kernel that can tell groups apart.
+    fn group_size(&self, shape: &LaunchShape) -> Option<[u64; 3]> {
         let choose = || self.default_local_size(shape);
-        let grouped = self.info().uses_groups.then(|| shape.local_size.unwrap_or_else(choose));
+        self.info().uses_groups.then(|| shape.local_size.unwrap_or_else(choose))
+    }
+
+    fn variant(&self, shape: &LaunchShape, grouped: Option<[u64; 3]>) -> Variant {
         let id_end = |d: usize| shape.global_offset[d].saturating_add(shape.global_size[d]);
-        let wanted = Variant {
+        Variant {
             local_size: grouped.map(|size| size.map(|n| n as u32)),
             large: shape.unbounded
                 || (0..3).map(id_end).fold(shape.largest_memory, u64::max) > SMALL_LIMIT,
@@ -87,7 +94,28 @@ impl Kernel {
             short: if grouped.is_some() { [false; 3] } else { short_dimensions(shape) },
             flat: shape.global_size.map(|size| size == 1 && self.is_checked),
             ..Variant::default()
+        }
+    }
+
+    /// Leaves compiling to another thread, if nothing else could be wrong with the launch. Returns
+    /// whether it did, now or earlier.
+    fn order_code(&self, shape: &LaunchShape) -> bool {
+        let (grouped, info) = (self.group_size(shape), self.info());
+        let is_whole = |local: [u64; 3]| (0..3).all(|d| shape.global_size[d] % local[d] == 0);
+        let maker = || {
+            let source = self.source.clone();
+            move |variant: &Variant| source.load(variant)
         };
+        info.private_bytes <= MODEST_PRIVATE_BYTES
+            && info.variable_bytes == 0
+            && self.source.configuration.mistakes.is_empty()
+            && (!info.allows_partial_groups || grouped.is_none_or(is_whole))
+            && self.variants.order(self.variant(shape, grouped), maker)
+    }
+
+    fn plan(&self, shape: &LaunchShape) -> Result<Plan<'_>, Fault> {
+        let grouped = self.group_size(shape);
+        let wanted = self.variant(shape, grouped);
         let load = |variant: &Variant| self.source.load(variant);
         let any = |test: fn(u64, u64) -> bool| {
             grouped.is_some_and(|local| (0..3).any(|d| test(shape.global_size[d], local[d])))
@@ -107,7 +135,7 @@ impl Kernel {
         let local_size = match grouped.or(shape.local_size) {
             Some(size) => size,
             None if loaded.code.merges_groups => [1; 3],
-            None => choose(),
+            None => self.default_local_size(shape),
         };
         let needed = |loaded: &Loaded| loaded.code.scratch_bytes(local_size.iter().product());
         let scratch_bytes = needed(loaded).max(partial.map_or(0, needed));
@@ -228,6 +256,10 @@ impl DeviceKernel for Kernel {
     }
 
     fn prepare(&self, shape: &LaunchShape) -> Result<(), Fault> {
+        if self.order_code(shape) { Ok(()) } else { self.await_code(shape) }
+    }
+
+    fn await_code(&self, shape: &LaunchShape) -> Result<(), Fault> {
         self.plan(shape).map(drop)
     }
 

@@ -101,6 +101,12 @@ pub trait DeviceKernel: std::any::Any + Send + Sync {
     /// that a launch that cannot work is refused there. After the first it must be very cheap.
     fn prepare(&self, shape: &LaunchShape) -> Result<(), Fault>;
 
+    /// Waits for code that [`Self::prepare`] left to another thread, as [`Self::run`] would. That
+    /// keeps the wait out of a launch's measured time.
+    fn await_code(&self, _shape: &LaunchShape) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// Runs a prepared launch to its end, and writes out what it printed.
     ///
     /// `args` is this launch's own argument block, aligned to 128 bytes. The slot of each `local`

@@ -153,7 +153,8 @@ impl Event {
                 "event_list[{index}] failed with status {status}"
             );
         }
-        Ok(())
+        // A read that follows a failed launch has its bytes, but not the right ones.
+        events.iter().filter_map(|event| event.queue()).try_for_each(|queue| queue.take_fault())
     }
 }
 

@@ -161,3 +161,12 @@ fn a_failure_while_running_reaches_the_event_the_next_finish_and_the_callback() 
         assert!(host.heard.lock().unwrap()[0].ends_with(&format!("it {name}")));
     }
 }
+
+#[test]
+fn waiting_for_a_later_command_tells_of_the_failure_too() {
+    let host = Host::new();
+    host.launch("faults", &[]).unwrap();
+    let later = [host.launch("works", &[]).unwrap().unwrap()];
+    assert_eq!(Event::wait_for_all(&later).unwrap_err().code, CL_OUT_OF_RESOURCES);
+    assert_eq!(Event::wait_for_all(&later), Ok(()));
+}

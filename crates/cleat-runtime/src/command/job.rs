@@ -71,8 +71,11 @@ impl Job {
             Some(flight) => flight.land(event, self.label.take()),
             None => {
                 let stamp = |status| event.inspect(|event| event.stamp(status));
+                let is_timed = event.is_some_and(Event::is_timed) || self.label.is_some();
+                let compiled = if is_timed { contain(|| self.work.await_code()) } else { Ok(()) };
                 stamp(CL_RUNNING);
-                let run = || contain(|| self.work.run(&*self.queue.device.backend));
+                let device = &*self.queue.device.backend;
+                let run = || compiled.and_then(|()| contain(|| self.work.run(device)));
                 let outcome = record::timed(|| self.label.take().map(|label| *label), run);
                 stamp(CL_COMPLETE);
                 outcome

@@ -53,6 +53,13 @@ impl Work {
         Self::holding(Action::Nothing, memory.iter().copied().cloned().collect())
     }
 
+    pub fn await_code(&self) -> Result {
+        match &self.action {
+            Action::Launch { kernel, shape, .. } => Ok(kernel.await_code(shape)?),
+            _ => Ok(()),
+        }
+    }
+
     pub fn run(&mut self, device: &dyn Device) -> Result {
         self.needs.iter().try_for_each(|need| need.meet(None))?;
         match &mut self.action {
