@@ -274,7 +274,7 @@ unsafe extern "C" fn record(
     // SAFETY: As in `report`.
     let watcher = unsafe { &mut *watch.cast::<Watcher<'_>>() };
     let Some(Some(track)) = watcher.tracks.get(object as usize) else { return };
-    let room = track.size.checked_sub(offset as u64).unwrap_or(0);
+    let room = track.size.saturating_sub(offset as u64);
     if len == 0 || len > room || site >= MOST_SITES {
         return;
     }

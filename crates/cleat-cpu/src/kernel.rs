@@ -101,7 +101,8 @@ impl Kernel {
     /// whether it did, now or earlier.
     fn order_code(&self, shape: &LaunchShape) -> bool {
         let (grouped, info) = (self.group_size(shape), self.info());
-        let is_whole = |local: [u64; 3]| (0..3).all(|d| shape.global_size[d] % local[d] == 0);
+        let is_whole =
+            |local: [u64; 3]| (0..3).all(|d| shape.global_size[d].is_multiple_of(local[d]));
         let maker = || {
             let source = self.source.clone();
             move |variant: &Variant| source.load(variant)

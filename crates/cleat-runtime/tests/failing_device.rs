@@ -112,17 +112,8 @@ impl Host {
         let sink = heard.clone();
         let listener = Arc::new(move |reason: &str| sink.lock().unwrap().push(reason.to_owned()));
         let context = Context::new(&platform, devices.clone(), vec![], Some(listener)).unwrap();
-        let kernels = ["works", "refuses", "faults", "panics"].map(|name| KernelInfo {
-            name: name.into(),
-            args: Vec::new(),
-            args_size: 0,
-            attributes: String::new(),
-            required_local_size: None,
-            local_bytes: 0,
-            private_bytes: 0,
-            uses_groups: false,
-            flushes_denormals: false,
-        });
+        let kernels = ["works", "refuses", "faults", "panics"]
+            .map(|name| KernelInfo { name: name.into(), ..KernelInfo::default() });
         let binary = Binary::new(Family::Cpu, BinaryKind::Executable, kernels.into(), &[]);
         let program = Program::with_binaries(context.clone(), &devices, vec![binary]);
         program.build(None, "").unwrap();

@@ -69,7 +69,7 @@ impl Builder<'_, '_> {
         if let Some((opcode, check)) = direct(op) {
             let [a, b] = self.alike(operation)?;
             // LLVM's own SPIR-V target uses the integer instructions on bool too.
-            if !(a.ty.is_bool() && !opcode.starts_with('f')) {
+            if !a.ty.is_bool() || opcode.starts_with('f') {
                 check(&a.ty)?;
             }
             return Ok(Some(match opcode.contains("cmp") {
