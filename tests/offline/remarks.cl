@@ -24,6 +24,10 @@ kernel void strides_over_the_range(global float *data, int n) {
         data[i] += 1.0f;
 }
 
+kernel void prints(global int *data) {
+    printf("%d", data[get_global_id(0)]); // serial_operation on CPUs
+}
+
 kernel void banks(global float *data) {
     local float tile[32][32], padded[32][33];
     int x = get_local_id(0), y = get_local_id(1);

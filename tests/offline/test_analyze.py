@@ -75,6 +75,18 @@ def test_a_loop_that_work_items_take_turns_at_is_counted_for_each():
     assert loop["line"] == 8 and in_loop > loop["cycles_per_iteration"]
 
 
+def test_an_atomic_that_may_be_tried_again_runs_once():
+    source = "kernel void k(global int *p) { atomic_max(p + p[get_global_id(0)], 1); }"
+    assert kernel_of(source, target="cortex-a53")["cycles_per_item"] > 1
+
+
+@pytest.mark.parametrize("target", ["x86-64-v3", "sm_90"])
+def test_a_loop_does_not_take_the_line_of_one_that_it_calls(target):
+    kernel = kernel_of((ROOT / "bench/applications/ray_cast.cl").read_text(), target=target)
+    assert iterations(kernel).keys() == {15, 38}
+    assert [it["line"] for it in kernel["remarks"] if it["kind"] == "divergent_loop"] == [38]
+
+
 def test_zen_5_takes_whole_vectors():
     source = "kernel void k(global float *p) { p[get_global_id(0)] /= p[get_global_id(0)] + 1; }"
     old, new = (kernel_of(source, target=it)["cycles_per_item"] for it in ["znver4", "znver5"])

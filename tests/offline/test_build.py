@@ -87,6 +87,8 @@ def test_a_header_beside_the_source_is_found_last():
         ("build k.cl --target z80", 'no target "z80"'),
         ("analyze k.cl --target i386", 'no target "i386"'),
         ("build k.cl --emit dust", "possible values"),
+        ("build", "<FILE>"),
+        ("build k.cl --target sm_90 --target sm_80", "multiple times"),
         ("build k.cl --frobnicate", "--frobnicate"),
         ("build k.cl --options -frobnicate", "-frobnicate"),
         ("analyze k.cl --kernel absent", 'no kernel "absent"'),

@@ -48,6 +48,15 @@ fn an_embedded_source_keeps_its_line_numbers() {
 }
 
 #[test]
+fn lines_may_end_as_on_any_system() {
+    for end in ["\n", "\r\n", "\r"] {
+        let source = "/*!\n[config]\n[test]\nname: one \\\ntwo\n!*/".replace('\n', end);
+        let file = TestFile::from_source(source.as_bytes()).unwrap();
+        assert_eq!(file.tests[0].name.as_deref(), Some("one  two"));
+    }
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line() {
     let cases = [
         ("global_size: 1 x", "\"x\" is not an integer"),

@@ -166,8 +166,7 @@ pub fn conclude(outcome: Result<()>) -> Result<ExitCode> {
 
 /// Says in one line what is wrong with an option.
 pub fn refuse(error: &clap::Error) -> ! {
-    use ErrorKind::{InvalidValue, UnknownArgument, ValueValidation};
-    if !matches!(error.kind(), InvalidValue | UnknownArgument | ValueValidation) {
+    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         error.exit();
     }
     let text = error.render().to_string();

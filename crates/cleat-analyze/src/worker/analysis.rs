@@ -99,7 +99,7 @@ pub fn analyze(job: Job<'_>, scenario: &Scenario) -> Result<KernelReport, String
     report.model = model.is_some().then_some(emitted.model);
     let cost = Cost::new(&assembly, &profile, model.as_ref());
     describe_cost(&mut report, cost, sample.items as f64, profile.open_lines.is_empty());
-    add_notes(&mut report, job, scenario, &profile, on);
+    add_notes(&mut report, job, scenario, &profile, on, code.prints);
 
     report.remarks = remarks.into_inner().finish(&code, on);
     if line == 0 {
@@ -215,6 +215,7 @@ fn add_notes(
     scenario: &Scenario,
     profile: &Profile,
     on: Architecture,
+    prints: bool,
 ) {
     let notes = &mut report.notes;
     if job.kernel.uses_groups && job.variant.local_size.is_none() {
@@ -253,6 +254,9 @@ fn add_notes(
     }
     if profile.has_guessed {
         notes.push("Code behind a test that only the run can decide is counted as run.".into());
+    }
+    if prints && on.is_cpu() {
+        notes.push("The time that printf takes is not counted.".into());
     }
     let is_call = |it: &Instruction| it.kind == "call" && it.text.contains("mem");
     if report.instructions.iter().any(is_call) {

@@ -31,11 +31,16 @@ pub struct Access {
 #[derive(Default)]
 pub struct Habits {
     pub accesses: BTreeSet<Access>,
-    /// The lines of loops that neighbours may leave at quite different times. A bound that only
-    /// follows the ID, as in `for (i = id; i < n; i += size)`, is not such a one.
-    pub uneven_loops: BTreeSet<u32>,
-    /// The lines of the first branches in the other loops.
-    pub even_loops: BTreeSet<u32>,
+    pub loops: Vec<Loop>,
+}
+
+pub struct Loop {
+    pub line: u32,
+    /// The line of its first branch, by which the vectorizer names it.
+    pub first_branch: u32,
+    /// Whether neighbours may leave it at quite different times. They do not if its bound only
+    /// follows the ID, as in `for (i = id; i < n; i += size)`.
+    pub is_uneven: bool,
 }
 
 impl Habits {
@@ -49,7 +54,9 @@ impl Habits {
         let (motions, mut this) = (Motions::new(module, function, ids), Self::default());
         for instruction in function.instructions() {
             let is_store = instruction.is_a(Opcode::LLVMStore);
-            if is_store || instruction.is_a(Opcode::LLVMLoad) {
+            // Accesses that were merged have a line that is neither's, and no column.
+            let has_place = || instruction.location().is_some_and(|it| it.column() != 0);
+            if (is_store || instruction.is_a(Opcode::LLVMLoad)) && has_place() {
                 let address = instruction.operand(is_store.into());
                 let value = if is_store { instruction.operand(0) } else { instruction };
                 this.accesses.insert(Access {
@@ -65,11 +72,11 @@ impl Habits {
         for (id, found) in graph.loops.iter().enumerate() {
             let mut tests = graph.exits(id).into_iter().map(|(from, _)| blocks[from].terminator());
             let is_uneven = |test: Value| motions.of(test) > Motion::Scaled;
-            if tests.any(|test| decider(test).is_some_and(is_uneven)) {
-                this.uneven_loops.insert(line_of(&blocks, &graph, id));
-            } else {
-                this.even_loops.insert(blocks[found.blocks[0]].terminator().outer_line());
-            }
+            this.loops.push(Loop {
+                line: line_of(&blocks, &graph, id),
+                first_branch: blocks[found.blocks[0]].terminator().outer_line(),
+                is_uneven: tests.any(|test| decider(test).is_some_and(is_uneven)),
+            });
         }
         this
     }

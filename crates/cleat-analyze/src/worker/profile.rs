@@ -71,18 +71,19 @@ impl Profile {
         calls: &mut FxHashMap<Function, Count>,
     ) {
         let (blocks, graph) = (function.blocks(), &walk.graph);
+        let is_open = |id: usize| walk.is_open[id] && !is_retry(blocks[graph.loops[id].blocks[0]]);
         let describe = |id: usize| {
             let iterations = walk.tallies[graph.loops[id].blocks[0]].iterations();
             let line = line_of(&blocks, graph, id);
-            LoopFacts { id, line, iterations: iterations.filter(|_| !walk.is_open[id]) }
+            LoopFacts { id, line, iterations: iterations.filter(|_| !is_open(id)) }
         };
         let loops: Vec<_> = (0..graph.loops.len()).map(describe).collect();
-        self.open_lines.extend(loops.iter().filter(|it| walk.is_open[it.id]).map(|it| it.line));
+        self.open_lines.extend(loops.iter().filter(|it| is_open(it.id)).map(|it| it.line));
         self.has_guessed |= walk.has_guessed;
 
         let named = self.blocks.entry(function.name()).or_default();
         for (number, block) in blocks.iter().enumerate() {
-            let open = graph.loops_around(number).filter(|&id| walk.is_open[id]).count();
+            let open = graph.loops_around(number).filter(|&id| is_open(id)).count();
             let runs = walk.tallies[number].runs;
             let weight = runs * OPEN_ITERATIONS.powi(open.min(32) as i32);
             let count = Count { runs: runs * called.runs, weight: weight * called.weight };
@@ -100,7 +101,8 @@ impl Profile {
 /// and end by a count of 64 bits. Neither have loops that were rebuilt, around barriers or for a
 /// GPU's masks, which take the first line that branches in them.
 pub fn line_of(blocks: &[Block], graph: &Graph, id: usize) -> u32 {
-    if blocks[graph.loops[id].blocks[0]].phis().into_iter().any(|phi| lanes_left(phi).is_some()) {
+    let header = blocks[graph.loops[id].blocks[0]];
+    if is_retry(header) || header.phis().into_iter().any(|phi| lanes_left(phi).is_some()) {
         return 0;
     }
     let first_line = |values: &mut dyn Iterator<Item = Value>| {
@@ -113,11 +115,34 @@ pub fn line_of(blocks: &[Block], graph: &Graph, id: usize) -> u32 {
         let is_long = |ty: Type| ty.int_bits().is_none_or(|bits| bits == 64);
         graph.innermost[from] == Some(id) && test.is_some_and(|it| is_long(it.operand(0).ty()))
     };
-    let inside = graph.loops[id].blocks.iter().flat_map(|&block| blocks[block].instructions());
-    let mut tests = inside.filter(|it| it.is_a(Opcode::LLVMBr) || it.is_a(Opcode::LLVMICmp));
-    first_line(&mut exits.iter().map(|&(from, _)| blocks[from].terminator()))
+    let inside = || graph.loops[id].blocks.iter().flat_map(|&block| blocks[block].instructions());
+    // The jump into a loop has the line of its statement, as has the step of its counter.
+    let entering = || {
+        let before = graph.predecessors[graph.loops[id].blocks[0]].iter();
+        let jumps =
+            before.filter(|&&from| !graph.contains(id, from)).map(|&it| blocks[it].terminator());
+        first_line(
+            &mut jumps.filter(|jump| inside().any(|it| it.outer_line() == jump.outer_line())),
+        )
+    };
+    let mut tests = inside().filter(|it| it.is_a(Opcode::LLVMBr) || it.is_a(Opcode::LLVMICmp));
+    // The guard of an inner loop may lead out of this one too.
+    let inner = (0..graph.loops.len()).filter(|&other| graph.loops[other].parent == Some(id));
+    let inner: Vec<_> = inner
+        .flat_map(|it| graph.exits(it))
+        .map(|it| blocks[it.0].terminator().outer_line())
+        .collect();
+    let ends = || exits.iter().map(|&(from, _)| blocks[from].terminator());
+    first_line(&mut ends().filter(|end| !inner.contains(&end.outer_line())))
+        .or_else(|| entering().filter(|_| !exits.iter().any(counts)))
+        .or_else(|| first_line(&mut ends()))
         .or_else(|| first_line(&mut tests).filter(|_| !exits.iter().any(counts)))
         .unwrap_or(0)
+}
+
+/// Whether the code generator made this loop, to try an atomic operation again. It runs once.
+fn is_retry(header: Block) -> bool {
+    ["atomicrmw.", "cmpxchg."].iter().any(|name| header.value().name().starts_with(name))
 }
 
 /// A program has no recursion.

@@ -70,6 +70,8 @@ pub struct Remarks {
     /// For neighbours along each dimension.
     habits: [Habits; 3],
     own_variables: BTreeSet<String>,
+    /// The lines with a `printf`, whose arguments lie in a private array of the compiler's.
+    printing: BTreeSet<u32>,
     /// The sizes of the private variables, and the lines that declare them.
     declarations: BTreeSet<(u64, u32)>,
 }
@@ -83,7 +85,10 @@ impl Remarks {
             let variable = call.arguments().into_iter().find(|it| it.is_a(Opcode::LLVMAlloca))?;
             Some((program.layout().size(variable.allocated_type()), call.outer_line()))
         };
+        let prints =
+            program.function("__cleat_print").into_iter().flat_map(|it| it.value().users());
         Self {
+            printing: prints.map(Value::outer_line).collect(),
             widened: widens.map(Value::outer_line).collect(),
             own_variables: program.variables().into_iter().map(Value::name).collect(),
             declarations: instructions(program).into_iter().filter_map(declared).collect(),
@@ -123,7 +128,8 @@ impl Remarks {
         // Optimizing may have dropped the mark of its declaration, which then precedes a use.
         let alike = |until| self.declarations.range((bytes, 1)..=(bytes, until));
         let declared = lines.iter().find_map(|&line| alike(line).next_back()).map(|it| it.1);
-        if let Some(line) = declared.or(lines.first().copied()).filter(|_| bytes > 8) {
+        let first = lines.first().copied().filter(|line| !self.printing.contains(line));
+        if let Some(line) = declared.or(first).filter(|_| bytes > 8) {
             let text = format!("a private variable of {bytes} bytes stays in memory");
             let advice = if bytes <= REGISTER_BYTES {
                 "Only a variable whose indices are all constant can live in registers. Unroll the \
@@ -163,9 +169,19 @@ impl Remarks {
                     self.add(line, kind, text, "");
                 }
             }
-            (kind @ "divergent_loop", _) if habits.even_loops.contains(&line) => {
-                self.add(line, kind, text, "");
+            (kind @ ("divergent_loop" | "serial_loop"), advice) => {
+                let named =
+                    habits.loops.iter().filter(|it| it.first_branch == line && it.line != 0);
+                let found = named.max_by_key(|it| it.is_uneven);
+                let matters = kind == "serial_loop" || found.is_none_or(|it| it.is_uneven);
+                self.add(
+                    found.map_or(line, |it| it.line),
+                    kind,
+                    text,
+                    if matters { advice } else { "" },
+                );
             }
+            ("escaping_address", _) if self.printing.contains(&line) => {}
             ("serial_operation", _) if self.has(line, "large_copy") => {}
             (kind, advice) => self.add(line, kind, text, advice),
         }
@@ -213,8 +229,8 @@ impl Remarks {
                 _ => self.add_access(access),
             }
         }
-        for &line in habits.uneven_loops.iter().filter(|&&line| line != 0) {
-            self.add(line, "divergent_loop", "divergent loop", DIVERGENT);
+        for found in habits.loops.iter().filter(|it| it.is_uneven && it.line != 0) {
+            self.add(found.line, "divergent_loop", "divergent loop", DIVERGENT);
         }
     }
 

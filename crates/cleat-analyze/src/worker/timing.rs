@@ -61,7 +61,8 @@ impl Model<'_> {
         for pressure in facts.iter().flat_map(|facts| &facts.pressures) {
             busy[pressure.port as usize] += f64::from(pressure.cycles);
         }
-        let busiest = (0..busy.len()).max_by(|&a, &b| busy[a].total_cmp(&busy[b])).unwrap_or(0);
+        let rank = |&port: &usize| (busy[port].to_bits(), is_usual_name(&self.listing.ports[port]));
+        let busiest = (0..busy.len()).max_by_key(rank).unwrap_or(0);
         let dispatching: f64 = facts.iter().map(|facts| dispatch(facts)).sum();
         let bound = busy[busiest].max(dispatching);
 
@@ -91,7 +92,7 @@ impl Model<'_> {
             () if !is_gathering && dispatching > busy[busiest] => other(LimitKind::Dispatch),
             () => Limit {
                 kind: LimitKind::Port,
-                port: Some(port_name(&self.listing.ports[busiest])),
+                port: Some(self.listing.ports[busiest].clone()),
                 instruction: by_mnemonic
                     .iter()
                     .max_by(|a, b| a.1.total_cmp(b.1))
@@ -129,16 +130,10 @@ impl Model<'_> {
     }
 }
 
-/// The models of Zen have a name for each use of the same pipes, such as `Zn4FPVAdd01` and
-/// `Zn4FPFMul01`, and these are all equally busy.
-fn port_name(name: &str) -> String {
-    let pipes = name.rsplit(char::is_alphabetic).next();
-    match name.split_once("FP").zip(pipes) {
-        Some(((model, _), pipes)) if model.starts_with("Zn") && !pipes.is_empty() => {
-            format!("{model}FP{pipes}")
-        }
-        _ => name.into(),
-    }
+/// The models of Zen have a name for each use of the same pipes, and all are equally busy. These are
+/// the ones that a reader knows them by.
+fn is_usual_name(port: &str) -> bool {
+    ["FPFMul", "FPFAdd", "FPVSh", "FP45", "FPU"].iter().any(|name| port.contains(name))
 }
 
 fn spread(amount: f64, weights: &[f64], onto: &mut [f64]) {

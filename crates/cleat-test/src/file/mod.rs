@@ -191,7 +191,7 @@ fn add<T>(arguments: &mut Vec<(u32, T)>, (index, argument): (u32, T)) -> Result<
 fn logical_lines(text: &str) -> Vec<(usize, String)> {
     let mut lines: Vec<(usize, String)> = Vec::new();
     let mut continues = false;
-    for (index, line) in text.lines().enumerate() {
+    for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
         let line = line.split('#').next().unwrap_or_default().trim();
         let content = line.trim_end_matches('\\');
         match lines.last_mut() {
