@@ -15,14 +15,20 @@ const CROSS: [&str; 2] = if cfg!(target_arch = "aarch64") {
     ["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"]
 };
 
-const PYTHON: &[&str] =
-    &[python::PYOPENCL, "numpy", "pytest", "blake3", "nvidia-cuda-nvcc-cu12==12.9.86"];
+const PYTHON: &[&str] = &[
+    python::PYOPENCL,
+    "numpy",
+    "pytest",
+    "pytest-xdist",
+    "blake3",
+    "nvidia-cuda-nvcc-cu12==12.9.86",
+];
 
 pub fn test(sh: &Shell, driver: &Driver) -> Result<()> {
     packages::install_for_build(sh, &[PACKAGES])?;
     let python = python::environment(sh, "offline", PYTHON)?;
-    let tests = crate::root().join("tests/offline");
-    let command = cmd!(sh, "{python} -B -m pytest -q -p no:cacheprovider {tests}");
+    let (tests, jobs) = (crate::root().join("tests/offline"), crate::cores().min(8).to_string());
+    let command = cmd!(sh, "{python} -B -m pytest -q -p no:cacheprovider -n {jobs} {tests}");
     let cleat = driver.library.with_file_name("cleat");
     Ok(driver.serve_strictly(command).env("CLEAT_COMPILER", cleat).run()?)
 }

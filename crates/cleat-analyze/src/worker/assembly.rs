@@ -62,7 +62,7 @@ impl<'a> Assembly<'a> {
         };
         let mut this = Self::default();
         let (mut is_in_function, mut line, mut table_entries) = (false, 0, Vec::new());
-        let (mut is_in_table, mut is_unfinished) = (false, false);
+        let (mut is_in_table, mut is_unfinished, mut brace) = (false, false, None);
         for row in text.lines() {
             let (code, comment) = row.split_once(marker).unwrap_or((row, ""));
             let (code, comment) = (code.trim(), comment.trim());
@@ -74,7 +74,7 @@ impl<'a> Assembly<'a> {
             } else if let Some((_, name)) = comment.split_once("-- Begin function ") {
                 let first = this.blocks.len();
                 this.functions.push(Function { name, blocks: first..first });
-                (is_in_function, line) = (true, 0);
+                (is_in_function, line, brace) = (true, 0, None);
             } else if comment == "-- End function" {
                 is_in_function = false;
             } else if !is_in_function {
@@ -85,9 +85,9 @@ impl<'a> Assembly<'a> {
             {
                 this.add_block(&label[1..], rest.trim().trim_start_matches(marker).trim());
             } else if code.strip_prefix(".loc").is_some_and(|rest| rest.starts_with('\t')) {
-                // The place before the first block is that of the opening brace, and of no code.
-                let has_begun = this.functions.last().is_some_and(|it| !it.blocks.is_empty());
-                line = if has_begun { main_line(comment) } else { 0 };
+                // A function's first place is its opening brace, which stands for its set-up.
+                let is_brace = *brace.get_or_insert(comment) == comment;
+                line = if is_brace { 0 } else { main_line(comment) };
             } else if label.is_none()
                 && !code.is_empty()
                 && !code.starts_with(['.', '{', '}'])

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use cleat_llvm::{Function, Module, Opcode, Value};
 
 use super::graph::Graph;
-use super::motion::{Motion, Motions};
-use super::profile::line_of;
+use super::motion::{Motion, Motions, UNIFORM};
+use super::statements::line_of;
 use super::values::decider;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,16 +31,24 @@ pub struct Access {
 #[derive(Default)]
 pub struct Habits {
     pub accesses: BTreeSet<Access>,
+    /// Outer ones come first.
     pub loops: Vec<Loop>,
 }
 
 pub struct Loop {
     pub line: u32,
-    /// The line of its first branch, by which the vectorizer names it.
-    pub first_branch: u32,
+    /// The lines of its branches. The vectorizer names it by one of them.
+    pub branches: BTreeSet<u32>,
+    /// Of the least regular test that ends it.
+    pub exit: Motion,
+}
+
+impl Loop {
     /// Whether neighbours may leave it at quite different times. They do not if its bound only
     /// follows the ID, as in `for (i = id; i < n; i += size)`.
-    pub is_uneven: bool,
+    pub fn is_uneven(&self) -> bool {
+        self.exit > Motion::Scaled
+    }
 }
 
 impl Habits {
@@ -51,7 +59,8 @@ impl Habits {
         ids: &[Value],
         own: &BTreeSet<String>,
     ) -> Self {
-        let (motions, mut this) = (Motions::new(module, function, ids), Self::default());
+        let (blocks, graph) = (function.blocks(), Graph::of(function));
+        let (motions, mut this) = (Motions::new(module, function, &graph, ids), Self::default());
         for instruction in function.instructions() {
             let is_store = instruction.is_a(Opcode::LLVMStore);
             // Accesses that were merged have a line that is neither's, and no column.
@@ -68,14 +77,13 @@ impl Habits {
                 });
             }
         }
-        let (blocks, graph) = (function.blocks(), Graph::of(function));
         for (id, found) in graph.loops.iter().enumerate() {
-            let mut tests = graph.exits(id).into_iter().map(|(from, _)| blocks[from].terminator());
-            let is_uneven = |test: Value| motions.of(test) > Motion::Scaled;
+            let end = |block: usize| blocks[block].terminator();
+            let tests = graph.exits(id).into_iter().filter_map(|(from, _)| decider(end(from)));
             this.loops.push(Loop {
                 line: line_of(&blocks, &graph, id),
-                first_branch: blocks[found.blocks[0]].terminator().outer_line(),
-                is_uneven: tests.any(|test| decider(test).is_some_and(is_uneven)),
+                branches: found.blocks.iter().map(|&block| end(block).outer_line()).collect(),
+                exit: tests.map(|test| motions.of(test)).max().unwrap_or(UNIFORM),
             });
         }
         this

@@ -17,6 +17,7 @@ mod profile;
 mod registers;
 mod remarks;
 mod sample;
+mod statements;
 mod timing;
 mod values;
 mod walk;

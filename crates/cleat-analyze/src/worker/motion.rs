@@ -1,11 +1,14 @@
 //! How each value differs between neighbouring work-items.
 //!
-//! This only explains code to its author, and no code is made from it. So it ignores overflow, and
-//! values that differ only because work-items took different paths.
+//! This only explains code to its author, and no code is made from it. So it may ignore overflow,
+//! and takes a phi to be chosen by the one branch that dominates it.
 
 use cleat_llvm::{Function, Module, Opcode, Value};
 use cleat_spmd::Offset;
 use rustc_hash::FxHashMap;
+
+use super::graph::Graph;
+use super::values::decider;
 
 /// From the most regular to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,12 +52,25 @@ impl Motion {
 pub struct Motions<'a> {
     module: &'a Module<'a>,
     found: FxHashMap<Value, Motion>,
+    /// For each phi but those that head loops, the test that chooses among its values.
+    choosers: FxHashMap<Value, Value>,
 }
 
 impl<'a> Motions<'a> {
     /// The `ids` grow by one from a work-item to the next.
-    pub fn new(module: &'a Module<'a>, function: Function, ids: &[Value]) -> Self {
-        let mut this = Self { module, found: ids.iter().map(|&id| (id, Step(1))).collect() };
+    pub fn new(module: &'a Module<'a>, function: Function, graph: &Graph, ids: &[Value]) -> Self {
+        let (blocks, mut choosers) = (function.blocks(), FxHashMap::default());
+        for (block, above) in graph.dominators().into_iter().enumerate() {
+            let is_header =
+                graph.innermost[block].is_some_and(|id| graph.loops[id].blocks[0] == block);
+            if let Some(test) =
+                above.filter(|_| !is_header).and_then(|it| decider(blocks[it].terminator()))
+            {
+                choosers.extend(blocks[block].phis().into_iter().map(|phi| (phi, test)));
+            }
+        }
+        let found = ids.iter().map(|&id| (id, Step(1))).collect();
+        let mut this = Self { module, found, choosers };
         let mut instructions = function.instructions();
         instructions.retain(|instruction| !ids.contains(instruction));
         let mut has_changed = true;
@@ -80,7 +96,9 @@ impl<'a> Motions<'a> {
     fn derive(&self, instruction: Value) -> Option<Motion> {
         let (opcode, operands) = (instruction.opcode()?, instruction.operands());
         if opcode == Opcode::LLVMPHI {
-            return operands.iter().filter_map(|&it| self.known(it)).reduce(Motion::or);
+            let any = operands.iter().filter_map(|&it| self.known(it)).reduce(Motion::or)?;
+            let choice = self.choosers.get(&instruction).map_or(UNIFORM, |&test| self.of(test));
+            return Some(if choice == UNIFORM { any } else { any.mixed(choice) });
         }
         let motions: Vec<_> = operands.iter().map(|&it| self.known(it)).collect::<Option<_>>()?;
         let mixed = motions.iter().copied().fold(UNIFORM, Motion::mixed);

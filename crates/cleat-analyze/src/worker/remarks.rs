@@ -6,8 +6,8 @@ use cleat_abi::code::Code;
 use cleat_llvm::{Function, Module, Opcode, TypeKind, Value};
 use cleat_spmd::body::Param;
 
-use super::habits::{Access, Habits, Memory};
-use super::motion::Motion;
+use super::habits::{Access, Habits, Loop, Memory};
+use super::motion::{Motion, UNIFORM};
 use crate::Architecture;
 use crate::report::Remark;
 
@@ -49,7 +49,8 @@ const DECISIONS: &[(&str, &str, &str)] = &[
     (
         "one work-item at a time",
         "serial_operation",
-        "This has no vector form. Do it less often, such as once for each group.",
+        "This has no vector form. If the line is costly, do it less often: combine values in a private \
+         variable first, or let one work-item act for its group.",
     ),
     (
         "address escapes",
@@ -170,16 +171,11 @@ impl Remarks {
                 }
             }
             (kind @ ("divergent_loop" | "serial_loop"), advice) => {
-                let named =
-                    habits.loops.iter().filter(|it| it.first_branch == line && it.line != 0);
-                let found = named.max_by_key(|it| it.is_uneven);
-                let matters = kind == "serial_loop" || found.is_none_or(|it| it.is_uneven);
-                self.add(
-                    found.map_or(line, |it| it.line),
-                    kind,
-                    text,
-                    if matters { advice } else { "" },
-                );
+                let is_meant = |it: &&Loop| it.exit != UNIFORM && it.branches.contains(&line);
+                let found = habits.loops.iter().rfind(is_meant).filter(|it| it.line != 0);
+                let matters = kind == "serial_loop" || found.is_none_or(Loop::is_uneven);
+                let advice = if matters { advice } else { "" };
+                self.add(found.map_or(line, |it| it.line), kind, text, advice);
             }
             ("escaping_address", _) if self.printing.contains(&line) => {}
             ("serial_operation", _) if self.has(line, "large_copy") => {}
@@ -229,7 +225,7 @@ impl Remarks {
                 _ => self.add_access(access),
             }
         }
-        for found in habits.loops.iter().filter(|it| it.is_uneven && it.line != 0) {
+        for found in habits.loops.iter().filter(|it| it.is_uneven() && it.line != 0) {
             self.add(found.line, "divergent_loop", "divergent loop", DIVERGENT);
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use llvm_sys::core::*;
-use llvm_sys::debuginfo::{LLVMDILocationGetInlinedAt, LLVMDILocationGetScope, LLVMDIScopeGetFile};
+use llvm_sys::debuginfo::*;
 use llvm_sys::target_machine::*;
 
 use super::{Location, Machine, Type, Value, take_message};
@@ -37,17 +37,34 @@ impl Machine {
     }
 }
 
-impl Value {
-    /// As [`Self::line`], but code that was inlined from another file has the line of its call.
-    pub fn outer_line(self) -> u32 {
+impl Location {
+    fn outer_line(self) -> u32 {
         let caller = |at: &Location| {
             let raw = ffi!(LLVMDILocationGetInlinedAt(at.0));
             (!raw.is_null()).then_some(Location(raw))
         };
         let file = |at: &Location| ffi!(LLVMDIScopeGetFile(LLVMDILocationGetScope(at.0)));
-        let chain = || std::iter::successors(self.location(), caller);
+        let chain = || std::iter::successors(Some(self), caller);
         let outermost = chain().last().map(|at| file(&at));
         chain().find(|at| Some(file(at)) == outermost).map_or(0, Location::line)
+    }
+}
+
+impl Value {
+    /// As [`Self::line`], but code that was inlined from another file has the line of its call.
+    pub fn outer_line(self) -> u32 {
+        self.location().map_or(0, Location::outer_line)
+    }
+
+    /// The outer line of the statement whose loop this branch repeats, if it still says so.
+    pub fn loop_line(self) -> Option<u32> {
+        let node = Value::optional(ffi!(LLVMGetMetadata(self.0, self.metadata_kind("llvm.loop"))))?;
+        let operands = node.metadata_operands().into_iter().filter(|it| !it.0.is_null());
+        let is_location = |&raw: &_| {
+            matches!(ffi!(LLVMGetMetadataKind(raw)), LLVMMetadataKind::LLVMDILocationMetadataKind)
+        };
+        let start = operands.map(|it| ffi!(LLVMValueAsMetadata(it.0))).find(is_location)?;
+        Some(Location(start).outer_line())
     }
 
     /// The values for which a `switch` takes its second target, its third, and so on.
