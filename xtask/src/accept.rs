@@ -52,12 +52,11 @@ pub fn wheel(sh: &Shell, wheel: &Path) -> Result<()> {
     let (home, pyopencl) = (scratch.path(), python::PYOPENCL);
     let (bin, example) = (home.join("venv/bin"), crate::root().join("examples/matmul.py"));
     let _folder = sh.push_dir(home);
-    cmd!(sh, "python3 -m venv venv").run()?;
-    cmd!(
-        sh,
-        "{bin}/pip install --quiet --disable-pip-version-check --no-compile {pyopencl} {wheel}"
-    )
-    .run()?;
+    // Borrowing pip is quicker than installing it.
+    let tools = python::environment(sh, "dist", &[])?;
+    let pip = || cmd!(sh, "{tools} -m pip --python {bin}/python --quiet --disable-pip-version-check");
+    cmd!(sh, "python3 -m venv --without-pip venv").run()?;
+    pip().args(["install", "--no-compile", pyopencl]).arg(wheel).run()?;
     expect(as_user(cmd!(sh, "{bin}/python {example}"), home, &bin), &["Cleat on", "agrees"])?;
     let cleat = |words: &str| as_user(cmd!(sh, "sh -c").arg(format!("cleat {words}")), home, &bin);
     expect(cleat("info"), &["with the right result", "cleat-opencl.icd registers this Cleat"])?;
@@ -72,14 +71,13 @@ pub fn wheel(sh: &Shell, wheel: &Path) -> Result<()> {
     let loader = libraries.join("ld-2.28.so");
     let old_libgcc = crate::conda::install(sh, "libgcc", "libgcc", "lib/libgcc_s.so.1")?;
     let search = env::join_paths([libraries, old_libgcc.join("lib")])?;
-    let patchelf = python::environment(sh, "dist", &[])?.with_file_name("patchelf");
-    let cleat = installed.join("cleat");
+    let (patchelf, cleat) = (tools.with_file_name("patchelf"), installed.join("cleat"));
     cmd!(sh, "{patchelf} --set-interpreter {loader} {cleat}").run()?;
     let test = crate::root().join("tests/tester/passes.program_test");
     let on_old = as_user(cmd!(sh, "{cleat} test {test}"), home, &bin);
     expect(on_old.env("LD_LIBRARY_PATH", search), &["1 passed"])?;
 
-    cmd!(sh, "{bin}/pip uninstall --quiet --yes cleat-opencl").run()?;
+    pip().args(["uninstall", "--yes", "cleat-opencl"]).run()?;
     let left = cmd!(sh, "find venv -iname *cleat*").read()?;
     ensure!(left.is_empty(), "the wheel left these behind:\n{left}");
     Ok(())
