@@ -1,4 +1,4 @@
-// Part of the build scripts of the executable and the driver. `cargo xtask dist` sets the variable.
+// Part of the build scripts of the executable and the driver. xtask sets the variable for the packages.
 
 /// Links against the older C library in `CLEAT_SYSROOT`, and says whether there is one. Nothing
 /// else depends on the variable, so changing it builds only these two crates again.

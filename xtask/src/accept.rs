@@ -54,7 +54,8 @@ pub fn wheel(sh: &Shell, wheel: &Path) -> Result<()> {
     let _folder = sh.push_dir(home);
     // Borrowing pip is quicker than installing it.
     let tools = python::environment(sh, "dist", &[])?;
-    let pip = || cmd!(sh, "{tools} -m pip --python {bin}/python --quiet --disable-pip-version-check");
+    let pip =
+        || cmd!(sh, "{tools} -m pip --python {bin}/python --quiet --disable-pip-version-check");
     cmd!(sh, "python3 -m venv --without-pip venv").run()?;
     pip().args(["install", "--no-compile", pyopencl]).arg(wheel).run()?;
     expect(as_user(cmd!(sh, "{bin}/python {example}"), home, &bin), &["Cleat on", "agrees"])?;
@@ -146,7 +147,7 @@ fn cargo_install(sh: &Shell, options: &[String]) -> Result<()> {
 
     let mut install = cmd!(sh, "cargo install --locked --git file://{source} cleat {options...}");
     // `cargo xtask` has these from the repository's settings, which a user's Cargo does not read.
-    install = install.env_remove("CLEAT_EMBED_DRIVER");
+    install = install.env_remove("CLEAT_EMBED_DRIVER").env_remove("CLEAT_SYSROOT");
     if env::var_os("LLVM_SYS_221_PREFIX").is_some_and(|prefix| prefix == packages::DEBIAN_LLVM) {
         install = install.env_remove("LLVM_SYS_221_PREFIX");
     }

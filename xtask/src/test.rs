@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::driver::{Driver, cargo};
 use crate::{
-    accept, builtins, cases, checks, commands, conda, demo, editor, examples, fuzz, offline,
+    accept, builtins, cases, checks, commands, conda, demo, dist, editor, examples, fuzz, offline,
     packages, piglit, tester,
 };
 
@@ -44,11 +44,20 @@ pub enum Part {
     Neovim,
     /// Piglit's API and build tests, and a sample of the rest
     Piglit,
-    /// The wheel, in a new virtual environment. It comes last, since it links Cleat anew
+    /// The wheel, in a new virtual environment
     Wheel,
 }
 
 pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
+    let mut chosen = crate::all_if_none(parts).to_vec();
+    if parts.is_empty() && !conda::is_available(sh) {
+        eprintln!("The parts neovim and wheel are left out, since micromamba is not on PATH");
+        chosen.retain(|part| !matches!(part, Part::Neovim | Part::Wheel));
+    }
+    if chosen.iter().any(|part| matches!(part, Part::Wheel)) {
+        // Every part then tests the files that are shipped, and the wheel needs no second build.
+        dist::link_for_old_systems(sh)?;
+    }
     // The stress suite makes a locale with a decimal comma.
     let driver = Driver::build(
         sh,
@@ -62,11 +71,6 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
             &["locales", "clinfo"],
         ],
     )?;
-    let mut chosen = crate::all_if_none(parts).to_vec();
-    if parts.is_empty() && !conda::is_available(sh) {
-        eprintln!("The parts neovim and wheel are left out, since micromamba is not on PATH");
-        chosen.retain(|part| !matches!(part, Part::Neovim | Part::Wheel));
-    }
     crate::run_each(&chosen, |part| match part {
         Part::Cargo => {
             Ok(cargo(sh, "test").args(["--release", "--workspace", "--no-fail-fast"]).run()?)

@@ -51,10 +51,17 @@ pub fn sysroot(sh: &Shell) -> Result<PathBuf> {
     Ok(conda::install(sh, &format!("glibc-{GLIBC}"), &package, &inside)?.join(inside))
 }
 
+/// Holds for every later build of this command.
+pub fn link_for_old_systems(sh: &Shell) -> Result<()> {
+    sh.set_var("CLEAT_SYSROOT", sysroot(sh)?);
+    Ok(())
+}
+
 impl Contents {
     pub fn build(sh: &Shell) -> Result<Self> {
         packages::install_for_build(sh, &[packages::PYTHON, &["binutils", "xz-utils"]])?;
-        cargo(sh, "build").arg("--release").env("CLEAT_SYSROOT", sysroot(sh)?).run()?;
+        link_for_old_systems(sh)?;
+        cargo(sh, "build").arg("--release").run()?;
         let (built, scratch) = (target_folder()?.join("release"), sh.create_temp_dir()?);
         let [executable, driver, notices] =
             ["cleat", "libcleat.so", "notices"].map(|name| scratch.path().join(name));

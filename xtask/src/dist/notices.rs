@@ -27,6 +27,7 @@ pub fn collect(sh: &Shell, folder: &Path) -> Result<()> {
         add(name, &Path::new("/usr/share/doc").join(name).join("copyright"))?;
     }
     add("GPL-3.0, for libstdc++", "/usr/share/common-licenses/GPL-3".as_ref())?;
+    add("Rust's standard library (MIT OR Apache-2.0)", &folder.join("LICENSE-APACHE"))?;
 
     for package in linked_crates(sh)? {
         let field = |name: &str| package[name].as_str().unwrap_or_default();
