@@ -39,6 +39,25 @@ static cl_mem buffer(cl_mem_flags flags, int step)
     return MADE(clCreateBuffer(context, flags | CL_MEM_COPY_HOST_PTR, sizeof values, values, &err));
 }
 
+static cl_mem unwritten(void)
+{
+    return MADE(clCreateBuffer(context, 0, COUNT * sizeof(int), NULL, &err));
+}
+
+/* The first half is written, a quarter of it by each kind of command. */
+static cl_mem begun(void)
+{
+    enum { PART = GROUP / 4 * sizeof(int) };
+    static const char zeros[PART];
+    cl_mem memory = unwritten();
+    OK(clEnqueueFillBuffer(queue, memory, zeros, 4, PART, PART, 0, NULL, NULL));
+    OK(clEnqueueWriteBuffer(queue, memory, CL_TRUE, 0, PART, zeros, 0, NULL, NULL));
+    OK(clEnqueueCopyBuffer(queue, memory, memory, 0, 2 * PART, PART, 0, NULL, NULL));
+    void *mapped = MADE(clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_WRITE, 3 * PART, PART, 0, NULL, NULL, &err));
+    OK(clEnqueueUnmapMemObject(queue, memory, memset(mapped, 0, PART), 0, NULL, NULL));
+    return memory;
+}
+
 static cl_mem sub_buffer(cl_mem parent, size_t first, size_t count)
 {
     cl_buffer_region region = {first * sizeof(int), count * sizeof(int)};
@@ -56,10 +75,11 @@ static void launch(cl_kernel kernel)
 {
     char name[100];
     cl_uint count;
-    cl_mem out = buffer(CL_MEM_READ_WRITE, 0);
+    cl_mem out = buffer(CL_MEM_READ_WRITE, 0), fresh = unwritten();
     struct { const char *name; cl_mem memory; } given[] = {
         {"in", buffer(CL_MEM_READ_WRITE, 1)}, {"frozen", buffer(CL_MEM_READ_ONLY, 1)},
         {"front", sub_buffer(out, 0, GROUP)}, {"back", sub_buffer(out, GROUP, GROUP)},
+        {"fresh", fresh}, {"fresh_back", sub_buffer(fresh, GROUP, GROUP)}, {"begun", begun()},
         {"picture", image()}, {"canvas", image()}, {"out", out}, {"alias", out}, {"none", NULL},
     };
     OK(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL));

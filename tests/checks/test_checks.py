@@ -108,6 +108,17 @@ class Reports(unittest.TestCase):
         guarded = with_kernel(self.OVERRUN.replace(" front[", " if (get_global_id(0) < 64) front["))
         self.assertEqual(ran.stdout, cleat("run", *on_host(guarded)).stdout)
 
+    def test_an_uninitialized_value_is_traced_to_its_sources(self):
+        source = """kernel void k(global int *out, global int *in, global int *fresh, int n) {
+            int sum, set = n;
+            sum += set + in[0];
+            if (sum) out[get_global_id(0)] = fresh[0] + in[1];
+            else out[get_global_id(0)] = 1;
+        }"""
+        ran = cleat("run", "--report", OUTPUT, *on_host(with_kernel(source)))
+        self.assertEqual([one["sources"] for one in findings()], [["sum"], ["fresh"]])
+        self.assertIn("a value from 'sum' decides a branch", ran.stderr)
+
     def test_line_directives_and_headers_are_followed(self):
         header = with_kernel("void put(global int *p) {\n p[-1] = 1;\n}\n", "put.h")
         source = f'#include "{header}"\n#line 70 "mine.cl"\nkernel void k(global int *out) {{ put(out); }}\n'

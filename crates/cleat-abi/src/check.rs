@@ -110,13 +110,17 @@ pub struct Extent {
     pub writable: u64,
     /// 1 if the driver wants to hear of the accesses.
     pub recorded: u64,
+    /// The address of a buffer's shadow, or 0 if all of it is written.
+    pub shadow: u64,
 }
 
-impl Extent {
-    /// For a pointer of which nothing is known.
-    pub const BOUNDLESS: Self =
-        Self { start: 1 << 62, size: 1 << 63, writable: 1 << 63, recorded: 0 };
-}
+/// The size of an object of which nothing is known.
+pub const BOUNDLESS: u64 = 1 << 63;
+
+/// A shadow has a one for each bit that was never written. A byte that is excused may be copied to
+/// global memory with its struct, though it may not be used.
+pub const UNSET: u8 = 0xff;
+pub const EXCUSED: u8 = 0x7f;
 
 /// A pointer that has been through memory still belongs to a local or private object that is this
 /// near. Such objects are followed by [`GAP`] unused bytes.
@@ -160,6 +164,8 @@ pub struct Object {
     /// An argument's size comes with the launch.
     pub argument: Option<u32>,
     pub size: u64,
+    /// Whether the code keeps track of its unwritten bits.
+    pub has_shadow: bool,
     /// Of the accesses that are recorded: the base-2 logarithm of a number that divides all their
     /// offsets and lengths, and whether there are reads, plain writes, and atomic writes.
     pub granule: u8,
@@ -188,6 +194,8 @@ pub struct Site {
     pub action: Action,
     /// The place itself, then the calls that lead there. Empty without line tables.
     pub places: Vec<Place>,
+    /// The objects that an unset value may come from.
+    pub sources: Vec<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,6 +1,8 @@
 //! Turns the numbers that a kernel reports into a [`Finding`].
 
-use cleat_abi::check::{Action, Extent, LOCAL_ID_BITS, NULL_PAGE, Place, Sharing, Space, Table};
+use std::collections::BTreeSet;
+
+use cleat_abi::check::{Action, BOUNDLESS, Extent, LOCAL_ID_BITS, NULL_PAGE, Place, Sharing, Space, Table};
 use cleat_abi::kernel::KernelInfo;
 use cleat_abi::launch::Launch;
 
@@ -36,7 +38,12 @@ impl Scene<'_> {
     pub fn fault(&self, fault: Fault) -> Finding {
         let Fault { site, offset, len, item, value, .. } = fault;
         let finding = |kind, message, action| self.finding(kind, message, fault, action);
-        let unset = |message| finding(Kind::Uninitialized, message, "used by");
+        let unset = |effect: String| {
+            let sources = self.sources(site);
+            let from = if sources.is_empty() { "it".into() } else { from(&sources) };
+            let message = format!("{from} {effect}");
+            Finding { sources, ..finding(Kind::Uninitialized, message, "used by") }
+        };
         match &self.table.sites[site as usize].action {
             &Action::BadAccess { writes, alignment } => self.bad_access(fault, writes, alignment),
             &Action::BadPixel { writes } => {
@@ -45,9 +52,9 @@ impl Scene<'_> {
                 let finding = finding(Kind::OutOfBounds, message, verb(writes, false));
                 Finding { offset: None, ..finding }
             }
-            Action::UnsetBranch => unset("it decides a branch".into()),
-            Action::UnsetAddress => unset(format!("it decides an address in {}", self.name(fault))),
-            Action::UnsetStore => unset(format!("it is written to {}", self.position(fault))),
+            Action::UnsetBranch => unset("decides a branch".into()),
+            Action::UnsetAddress => unset(format!("decides an address in {}", self.name(fault))),
+            Action::UnsetStore => unset(format!("is written to {}", self.position(fault))),
             Action::GroupMeeting(name) => {
                 let message = format!("only part of a work-group reaches this {name}");
                 let mut finding = finding(Kind::Divergence, message, "reached by");
@@ -80,6 +87,17 @@ impl Scene<'_> {
             false => "from different work-groups",
         };
         Finding { message: format!("{}, {reason}", self.position(fault)), ..finding }
+    }
+
+    /// The names of the variables and buffers whose unwritten bits may reach a site.
+    fn sources(&self, site: u32) -> Vec<String> {
+        let objects = self.table.sites[site as usize].sources.iter();
+        let suspects = objects.map(|&id| &self.table.objects[id as usize]).filter(|object| {
+            let buffer = object.argument.filter(|_| object.space != Space::Local);
+            buffer.is_none_or(|index| self.extents[index as usize].shadow != 0)
+        });
+        let names: BTreeSet<_> = suspects.filter_map(|object| object.name.clone()).collect();
+        names.into_iter().collect()
     }
 
     fn bad_access(&self, fault: Fault, writes: bool, alignment: u64) -> Finding {
@@ -130,7 +148,7 @@ impl Scene<'_> {
         let (object, size) =
             (&self.table.objects[fault.object as usize], self.sizes[fault.object as usize]);
         let space = match object.space {
-            _ if size == Extent::BOUNDLESS.size => return None,
+            _ if size == BOUNDLESS => return None,
             Space::Null | Space::Unknown => return None,
             Space::Global => "global",
             Space::Constant => "constant",
@@ -203,6 +221,13 @@ impl Scene<'_> {
             group: each(|at, size| at / size),
         }
     }
+}
+
+fn from(sources: &[String]) -> String {
+    const MOST_NAMED: usize = 4;
+    let mut names: Vec<_> = sources.iter().take(MOST_NAMED).map(|name| format!("'{name}'")).collect();
+    names.extend((sources.len() > MOST_NAMED).then(|| "others".into()));
+    format!("a value from {}", names.join(" or "))
 }
 
 fn verb(writes: bool, is_atomic: bool) -> &'static str {

@@ -55,6 +55,8 @@ pub struct Finding {
     pub object: Option<Object>,
     /// In bytes from the object's start, or in pixels.
     pub offset: Option<i64>,
+    /// The variables and buffers that an uninitialized value may come from.
+    pub sources: Vec<String>,
     /// The fault itself. A race has the earlier access too, and a barrier a work-item that is absent.
     pub events: Vec<Event>,
 }
@@ -104,6 +106,7 @@ impl Finding {
             kernel: None,
             object: None,
             offset: None,
+sources: Vec::new(),
             events: Vec::new(),
         }
     }

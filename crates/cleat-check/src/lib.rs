@@ -8,14 +8,16 @@ mod finding;
 pub mod ledger;
 mod linux;
 mod races;
+mod unwritten;
 mod watch;
 
 use std::sync::LazyLock;
 
-pub use cleat_abi::check::{Checks, Extent};
+pub use cleat_abi::check::Checks;
 
 pub use self::finding::{Finding, Kind};
-pub use self::watch::{Watched, append_extents};
+pub use self::unwritten::Unwritten;
+pub use self::watch::{Reach, Watched, append_reaches};
 
 /// The variable that lists the checks.
 pub const CHECKS_VARIABLE: &str = "CLEAT_CHECK";

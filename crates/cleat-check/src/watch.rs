@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use cleat_abi::check::{
-    Action, EPOCH_BITS, Extent, Object, Sharing, Space, Table, Watch, local_stride,
+    Action, BOUNDLESS, EPOCH_BITS, Extent, Object, Sharing, Space, Table, Watch, local_stride,
 };
 use cleat_abi::image::ImageDescriptor;
 use cleat_abi::kernel::{ArgKind, KernelInfo};
@@ -13,12 +13,42 @@ use cleat_abi::launch::Launch;
 use crate::describe::{Fault, Scene};
 use crate::finding::{Finding, Kind};
 use crate::ledger;
+use crate::unwritten::Unwritten;
 use crate::races::{Access, History, MOST_SITES, Stamp, Store, Uses};
 
-/// Adds to an argument block the extent of each argument, for [`Watched::new`].
-pub fn append_extents(block: &mut impl Extend<u8>, extents: impl Iterator<Item = Extent>) {
-    for Extent { start, size, writable, .. } in extents {
-        block.extend([start, size, writable].into_iter().flat_map(u64::to_ne_bytes));
+/// What a kernel may reach through an argument.
+#[derive(Clone, Copy, Default)]
+pub struct Reach {
+    /// The argument's offset in its object.
+    start: u64,
+    size: u64,
+    writable: u64,
+    /// The address of an [`Unwritten`], or 0, and the object's offset there.
+    unwritten: [u64; 2],
+}
+
+impl Reach {
+    /// For a pointer of which nothing is known.
+    pub const ANYWHERE: Self =
+        Self { start: BOUNDLESS / 2, size: BOUNDLESS, writable: BOUNDLESS, unwritten: [0; 2] };
+
+    pub fn new(start: usize, size: usize, is_writable: bool) -> Self {
+        let (start, size) = (start as u64, size as u64);
+        Self { start, size, writable: if is_writable { size } else { 0 }, unwritten: [0; 2] }
+    }
+
+    /// The object lies at `offset` in the buffer that has `unwritten`.
+    pub fn following(self, unwritten: &Unwritten, offset: usize) -> Self {
+        let address = std::ptr::from_ref(unwritten).expose_provenance();
+        Self { unwritten: [address as u64, offset as u64], ..self }
+    }
+}
+
+/// Adds to an argument block the reach of each argument, for [`Watched::new`].
+pub fn append_reaches(block: &mut impl Extend<u8>, reaches: impl Iterator<Item = Reach>) {
+    for Reach { start, size, writable, unwritten: [address, offset] } in reaches {
+        let words = [start, size, writable, address, offset];
+        block.extend(words.into_iter().flat_map(u64::to_ne_bytes));
     }
 }
 
@@ -63,11 +93,11 @@ struct Watcher<'a> {
 }
 
 impl<'a> Watched<'a> {
-    /// `args` is an argument block with [`append_extents`]. Its `local` arguments still hold their
+    /// `args` is an argument block with [`append_reaches`]. Its `local` arguments still hold their
     /// sizes, and are given the room that checked code needs.
     ///
     /// # Safety
-    /// The address of each image's descriptor in `args` is valid.
+    /// The address of each image's descriptor and each [`Unwritten`] in `args` stays valid.
     pub unsafe fn new(
         table: &'a Table,
         kernel: &'a KernelInfo,
@@ -76,9 +106,14 @@ impl<'a> Watched<'a> {
     ) -> Self {
         let (own, appended) = args.split_at_mut(kernel.args_size as usize);
         let (mut extents, mut addresses) = (Vec::new(), Vec::new());
-        let given = appended.as_chunks().0.as_chunks::<3>().0;
+        let given = appended.as_chunks().0.as_chunks::<5>().0;
+        let mut buffers = Vec::new();
         for (arg, words) in kernel.args.iter().zip(given) {
-            let [start, size, writable] = words.map(u64::from_ne_bytes);
+            let [start, size, writable, unwritten, offset] = words.map(u64::from_ne_bytes);
+            let unwritten = std::ptr::with_exposed_provenance::<Unwritten>(unwritten as usize);
+            // SAFETY: The caller vouches for it.
+            let unwritten = unsafe { unwritten.as_ref() };
+            buffers.push(unwritten.map(|it| (it, offset as usize..(offset + size) as usize)));
             let slot = own[arg.offset as usize..].first_chunk_mut();
             let word = slot.as_deref().copied().map_or(0, u64::from_ne_bytes);
             let size = match arg.kind {
@@ -95,10 +130,11 @@ impl<'a> Watched<'a> {
                 }
                 _ => size,
             };
-            extents.push(Extent { start, size, writable, recorded: 0 });
+            extents.push(Extent { start, size, writable, recorded: 0, shadow: 0 });
             addresses.push(word);
         }
         assert_eq!(extents.len(), kernel.args.len(), "each argument has an extent");
+        give_shadows(table, &buffers, &mut extents);
 
         let sharing = |action: &Action| match action {
             Action::Shared(sharing) => *sharing,
@@ -136,7 +172,7 @@ impl<'a> Watched<'a> {
             let size = self.size(object);
             match (object.space, object.argument.map(|index| index as usize)) {
                 (Space::Global, None) => sets.push(vec![(id, 0..size)]),
-                (Space::Global | Space::Image, Some(index)) if size != Extent::BOUNDLESS.size => {
+                (Space::Global | Space::Image, Some(index)) if size != BOUNDLESS => {
                     let start = self.addresses[index] - self.extents[index].start;
                     // An image overlaps only itself, and is known by its descriptor.
                     let reach = if object.space == Space::Image { 1 } else { size };
@@ -214,6 +250,24 @@ impl<'a> Watched<'a> {
         for (position, repeats) in watcher.seen.into_values() {
             ledger::repeat(position, repeats);
         }
+    }
+}
+
+/// `buffers` has each argument's bytes in a buffer that may be partly unwritten.
+fn give_shadows(
+    table: &Table,
+    buffers: &[Option<(&Unwritten, Range<usize>)>],
+    extents: &mut [Extent],
+) {
+    let followed = table.objects.iter().filter_map(|object| {
+        let index = object.argument? as usize;
+        Some((object.has_shadow, index, buffers[index].clone()?))
+    });
+    let (shadowed, others): (Vec<_>, Vec<_>) = followed.partition(|buffer| buffer.0);
+    // Any byte of those may be written unseen.
+    others.into_iter().for_each(|(_, _, (unwritten, _))| unwritten.mark_all_written());
+    for (_, index, (unwritten, bytes)) in shadowed {
+        extents[index].shadow = unwritten.shadow_for(bytes).unwrap_or(0);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use cleat_abi::kernel::{Access, ArgInfo, ArgKind, KernelInfo};
-use cleat_check::Extent;
+use cleat_check::Reach;
 use opencl_sys::*;
 use smallvec::SmallVec;
 
@@ -137,19 +137,19 @@ enum ArgState {
 
 impl ArgState {
     /// What the checker lets a kernel reach through the argument.
-    fn extent(&self, context: &Context) -> Extent {
+    fn reach(&self, context: &Context) -> Reach {
         let within = |memory: &Memory, start: usize, rest: usize| {
-            let (start, size) = (start as u64, (start + rest) as u64);
-            let writable = if memory.flags.has(CL_MEM_READ_ONLY) { 0 } else { size };
-            Extent { start, size, writable, ..Extent::default() }
+            Reach::new(start, start + rest, !memory.flags.has(CL_MEM_READ_ONLY))
+        };
+        let whole = |memory: Arc<Memory>| {
+            let reach = within(&memory, 0, memory.size);
+            memory.unwritten().map_or(reach, |it| reach.following(it, memory.offset()))
         };
         match self {
-            Self::Memory(memory) => {
-                memory.upgrade().map(|it| within(&it, 0, it.size)).unwrap_or_default()
-            }
+            Self::Memory(memory) => memory.upgrade().map(whole).unwrap_or_default(),
             Self::Pointer(pointer) => (context.shared.locate_or_end(pointer.address))
-                .map_or(Extent::BOUNDLESS, |at| within(&at.memory, at.offset, at.rest)),
-            Self::Unset | Self::Plain | Self::Local(_) => Extent::default(),
+                .map_or(Reach::ANYWHERE, |at| within(&at.memory, at.offset, at.rest)),
+            Self::Unset | Self::Plain | Self::Local(_) => Reach::default(),
         }
     }
 }
@@ -387,8 +387,8 @@ impl Kernel {
         }
         let mut bytes = ArgBytes::from_slice(&args.bytes);
         if cleat_check::checks_kernels() {
-            let extent = |state: &ArgState| state.extent(&self.program.context);
-            cleat_check::append_extents(&mut bytes, args.states.iter().map(extent));
+            let reach = |state: &ArgState| state.reach(&self.program.context);
+            cleat_check::append_reaches(&mut bytes, args.states.iter().map(reach));
         }
         let pointers = (!arguments.is_empty() || !args.access.is_empty())
             .then(|| Box::new(Pointers { arguments, access: args.access.clone() }));

@@ -56,7 +56,11 @@ impl Platform {
             }
             wanted &= !CL_DEVICE_TYPE_DEFAULT;
         }
-        ensure!(!found.is_empty(), CL_DEVICE_NOT_FOUND, "no device has type {device_type:#x}");
+        let advice = match may_be_gpu && cleat_check::enabled().any() {
+            true => "; checks hide GPUs, but `cleat run --as-gpu` offers the CPU as one",
+            false => "",
+        };
+        ensure!(!found.is_empty(), CL_DEVICE_NOT_FOUND, "no device has type {device_type:#x}{advice}");
         Ok(found)
     }
 }

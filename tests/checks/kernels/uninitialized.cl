@@ -92,6 +92,45 @@ kernel void copied_out(global int *out, local int *scratch) {
     wait_group_events(1, &done);
 }
 
+kernel void buffer_not_cleared(global int *fresh, global int *in) {
+    fresh[G] += in[G]; // uninitialized
+}
+kernel void counters_not_cleared(global int *fresh) {
+    atomic_inc(&fresh[G % 4]); // uninitialized
+}
+kernel void buffer_half_written(global int *out, constant int *begun) {
+    if (begun[G] > 0) // uninitialized
+        out[G] = 1;
+}
+kernel void buffer_through_a_struct(global int *out, global Padded *fresh) {
+    Padded padded = fresh[G % 16];
+    out[G] = padded.value * 2; // uninitialized
+}
+
+kernel void ok_written_half(global int *out, global int *begun) {
+    int loaded = begun[G];
+    out[G] = G < 64 ? loaded + 1 : 2;
+}
+kernel void ok_buffer_as_scratch(global int *out, global int *fresh, global int *fresh_back) {
+    fresh[G] = G;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    out[G] = G < 64 ? fresh[G ^ 1] : fresh_back[L ^ 1];
+}
+kernel void ok_buffer_in_parts(global int *out, global int4 *fresh, global Padded *begun) {
+    if (G >= 8)
+        return;
+    fresh[G].x = G;
+    fresh[G].yz = 2;
+    begun[8 + G].value = fresh[G].x + fresh[G].z;
+    begun[G] = begun[8 + G];
+    out[G] = begun[G].value;
+}
+kernel void ok_buffer_through_a_table(global int *out, global int *fresh) {
+    global int *both[2] = {out, fresh};
+    for (int i = 0; i < 2; i++)
+        both[(G + i) & 1][G] = i;
+    out[G] += 2 * fresh[G];
+}
 kernel void ok_padding(global Padded *out, global Tagged *in) {
     local Padded staged[64];
     staged[L].tag = 1;

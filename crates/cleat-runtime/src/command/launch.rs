@@ -212,6 +212,7 @@ impl Submission<'_> {
                     "args_mem_loc[{index}] is outside args"
                 ));
             };
+            buffer.mark_written(&buffer.whole());
             *slot = buffer.address.pointer().expose_provenance().to_ne_bytes();
         }
         args.resize(args.len().next_multiple_of(size_of::<u128>()), 0);

@@ -72,6 +72,9 @@ impl<'a> Submission<'a> {
         place: Place,
         usage: Use,
     ) -> Result<Area> {
+        if usage != Use::Read {
+            memory.mark_written(&area);
+        }
         if !self.queue.context.has_sites() {
             return Ok(area);
         }

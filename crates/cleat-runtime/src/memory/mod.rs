@@ -10,6 +10,7 @@ mod validity;
 
 use std::sync::{Arc, Mutex};
 
+use cleat_check::Unwritten;
 use opencl_sys::*;
 
 pub(crate) use self::area::Area;
@@ -39,6 +40,8 @@ pub struct Memory {
     storage: Storage,
     /// Those of the objects that share this one's storage too.
     mappings: Mutex<Vec<Mapping>>,
+    /// For the checker, in a buffer that began without contents.
+    unwritten: Option<Box<Unwritten>>,
     pub context: Arc<Context>,
 }
 
@@ -102,6 +105,8 @@ impl Creation {
         let is_root = matches!(storage, Storage::Own { .. } | Storage::Host);
         let residence =
             (is_root && context.has_sites()).then(|| Residence::new(size, host.is_some()));
+        let is_empty = is_root && image.is_none() && host.is_none();
+        let unwritten = is_empty.then(|| Unwritten::of_new_buffer(size)).flatten();
         let (identity, destructors, mappings) = Default::default();
         let memory = Arc::new(Memory {
             identity,
@@ -114,8 +119,15 @@ impl Creation {
             residence,
             storage,
             mappings,
+            unwritten,
             context,
         });
+        // Kernels can write to these by ways that the checker does not follow.
+        if let Some(unwritten) = memory.unwritten()
+            && (memory.image.is_some() || memory.is_exposed())
+        {
+            unwritten.mark_all_written();
+        }
         match source {
             // SAFETY: the host vouches for its memory, and the allocation is new and large enough.
             Some(from) if first_place == Place::HOST => unsafe {
@@ -269,6 +281,19 @@ impl Memory {
 
     fn key(&self) -> usize {
         std::ptr::from_ref(self).addr()
+    }
+
+    pub(crate) fn unwritten(&self) -> Option<&Unwritten> {
+        self.root().unwritten.as_deref()
+    }
+
+    /// Tells the checker that a command gives contents to `area`.
+    pub(crate) fn mark_written(&self, area: &Area) {
+        let Some(unwritten) = self.unwritten() else { return };
+        for (start, len) in area.runs(area.contiguity()) {
+            let start = start.addr() - self.root().address.pointer().addr();
+            unwritten.mark_written(start..start + len);
+        }
     }
 
     pub fn map_count(&self) -> usize {

@@ -1,7 +1,7 @@
-//! Guards each access, keeps the shadow of memory in step with it, and records it if it may race.
+//! Guards each access, and records it if it may race.
 
-use cleat_abi::check::{Action, Space};
-use cleat_llvm::AtomicOp::LLVMAtomicRMWBinOpXchg;
+use cleat_abi::check::Action;
+
 use cleat_llvm::IntPredicate::{LLVMIntUGE, LLVMIntULT};
 use cleat_llvm::Opcode::*;
 use cleat_llvm::{Builder, Function, Module, Value};
@@ -9,9 +9,9 @@ use cleat_llvm::{Builder, Function, Module, Value};
 use super::objects::{Id, Target, root};
 use super::operation::{Len, Span, is_update, spans};
 use super::origins::Origin;
-use super::patterns::{EXCUSED, UNSET, is_pattern};
+use super::patterns::is_pattern;
 use super::rewrite::{Details, Rewriter};
-use super::{GLOBAL, PRIVATE};
+use super::PRIVATE;
 
 /// Two copies count as writing the same if this many of their first bytes agree.
 const HASHED_BYTES: u64 = 128;
@@ -92,7 +92,7 @@ impl Rewriter<'_> {
         for place in &places {
             let is_unset = self.is_unset(place.span.pointer);
             let details = place.details(self.b.i32(0));
-            self.report_if(is_unset, instruction, Action::UnsetAddress, details);
+            self.blame_if(is_unset, (instruction, place.span.pointer), Action::UnsetAddress, details);
         }
         let mut results = self.guard(instruction, &places, || {
             let shadow = self.move_shadow(instruction, &places);
@@ -192,139 +192,6 @@ impl Rewriter<'_> {
             }
         }
         tests
-    }
-
-    /// Emits `emit` for each shadow that the place may have, given the address there.
-    fn in_shadow(&self, place: &Located, emit: impl Fn(Value) -> Option<Value>) -> Option<Value> {
-        let shadow = |&id: &Id| Some((id, self.limits[id as usize].shadow?));
-        let visit = |(id, shadow)| {
-            let inside = || emit(self.b.offset(shadow, place.origin.offset)).into_iter().collect();
-            self.when(self.is_object(place.origin, id), inside).pop()
-        };
-        let results = place.target.objects.iter().filter_map(shadow).filter_map(visit);
-        results.reduce(|one, other| self.b.or(one, other))
-    }
-
-    /// Whether others will see what is written there, with no shadow to warn them.
-    fn is_global(&self, place: &Located) -> Value {
-        self.choose(&place.target, place.origin, |id| {
-            self.b.bool(match self.objects.get(id).described.space {
-                Space::Unknown => place.span.pointer.ty().address_space() == Some(GLOBAL),
-                space => space == Space::Global,
-            })
-        })
-    }
-
-    /// Gives the shadow of the instruction's result.
-    fn move_shadow(&self, instruction: Value, places: &[Located]) -> Option<Value> {
-        let (b, place) = (self.b, &places[0]);
-        let alignment = place.span.alignment;
-        let load = |like: Value| {
-            let ty = like.ty().element().is_scalar().then(|| self.shadow_type(like.ty()))?;
-            self.in_shadow(place, |at| Some(b.load(ty, at, alignment)))
-        };
-        let fill_with = |byte: Value| {
-            self.in_shadow(place, |at| {
-                fill(b, (at, alignment), byte, place.len);
-                None
-            })
-        };
-        let store = |shadow: Value| {
-            self.in_shadow(place, |at| {
-                b.store(shadow, at, alignment);
-                None
-            })
-        };
-        let expect_set = |value: Value| {
-            let (is_unset, is_global) = (self.is_unset(value), self.is_global(place));
-            if !is_unset.is_zero() && !is_global.is_zero() {
-                let details = place.details(b.i32(0));
-                self.report_if(
-                    b.and(is_unset, is_global),
-                    instruction,
-                    Action::UnsetStore,
-                    details,
-                );
-            }
-        };
-        match (instruction.opcode(), places) {
-            _ if !self.checks.uninitialized => None,
-            (Some(LLVMLoad), _) => load(instruction),
-            (Some(LLVMStore), _) => {
-                let value = instruction.operand(0);
-                expect_set(value);
-                match value.ty().element().is_scalar() {
-                    true => store(self.shadow_or_zero(value)),
-                    false => fill_with(b.context.int(8).zero()),
-                }
-            }
-            (Some(LLVMAtomicCmpXchg), _) => {
-                expect_set(instruction.operand(2));
-                load(instruction.operand(1)).map(|old| self.any_bit(old))
-            }
-            (Some(LLVMAtomicRMW), _) => {
-                let (value, old) = (instruction.operand(1), load(instruction));
-                expect_set(value);
-                if instruction.atomic_op() == LLVMAtomicRMWBinOpXchg {
-                    store(self.shadow_or_zero(value));
-                } else if let Some(shadow) = self.shadow(value) {
-                    self.when(self.any_bit(shadow), || store(shadow).into_iter().collect());
-                }
-                old
-            }
-            (_, [to, from]) => {
-                let has_shadow = self.choose(&from.target, from.origin, |id| {
-                    b.bool(self.limits[id as usize].shadow.is_some())
-                });
-                self.in_shadow(from, |source| {
-                    self.expect_copy_set(instruction, to, (source, from.span.alignment));
-                    self.in_shadow(to, |at| {
-                        copy(b, (at, alignment), (source, from.span.alignment), to.len);
-                        None
-                    })
-                });
-                self.when(b.not(has_shadow), || {
-                    fill_with(b.context.int(8).zero()).into_iter().collect()
-                });
-                None
-            }
-            _ => {
-                expect_set(instruction.operand(1));
-                fill_with(self.shadow_or_zero(instruction.operand(1)))
-            }
-        }
-    }
-
-    /// Reports the first bytes of a copy to global memory that are unset and not excused.
-    fn expect_copy_set(&self, instruction: Value, to: &Located, (source, alignment): (Value, u64)) {
-        let (b, is_global) = (self.b, self.is_global(to));
-        if is_global.is_zero() {
-            return;
-        }
-        let unit = match to.span.len {
-            Len::Fixed(len) => 1 << (len | alignment | 4).trailing_zeros(),
-            Len::Variable(_) => alignment.min(4),
-        };
-        let ty = b.context.int(8 * unit as u32);
-        let blamed = ty.constant(i64::from_le_bytes([UNSET & !EXCUSED; 8]));
-        self.when(b.and(is_global, b.ne(to.len, b.i64(0))), || {
-            let (before, top, after) = (b.block(), b.new_block(), b.new_block());
-            b.jump(top);
-            b.at_end(top);
-            // Going backwards, the last one that is kept is the first.
-            let [end, first] = [0, 1].map(|_| b.phi(to.len.ty(), &[(to.len, before)]));
-            let at = b.sub(end, b.i64(unit as i64));
-            let is_set = b.eq(b.and(b.load(ty, b.offset(source, at), unit), blamed), ty.zero());
-            let earliest = b.select(is_set, first, at);
-            end.add_incoming(at, top);
-            first.add_incoming(earliest, top);
-            b.branch(b.icmp(cleat_llvm::IntPredicate::LLVMIntSGT, at, b.i64(0)), top, after);
-            b.at_end(after);
-            let origin = Origin { offset: b.add(to.origin.offset, earliest), ..to.origin };
-            let details = Details { origin, len: b.i64(unit as i64), value: b.i32(0) };
-            self.report_if(b.ne(earliest, to.len), instruction, Action::UnsetStore, details);
-            Vec::new()
-        });
     }
 
     pub fn record_if_shared(&self, instruction: Value, place: &Located, hash: impl Fn() -> Value) {

@@ -73,7 +73,7 @@ impl Rewriter<'_> {
             let Some(shadow) = self.shadow(value) else { return };
             let bits = (0..elements).map(|at| element(shadow, at)).reduce(|x, y| b.or(x, y));
             let is_unset = self.any_bit(bits.expect("there is an element"));
-            self.report_if(is_unset, call, action, place.details(b.i32(0)));
+            self.blame_if(is_unset, (call, value), action, place.details(b.i32(0)));
         };
         expect_set(pixel.coordinate, pixel.axes.len(), Action::UnsetAddress);
         // The image may have only one channel.

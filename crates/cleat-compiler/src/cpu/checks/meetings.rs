@@ -10,7 +10,7 @@ use cleat_llvm::{Builder, Module, Value};
 use rustc_hash::FxHashMap;
 
 use super::LOCAL;
-use super::operation::{GLOBAL_FENCE, LOCAL_FENCE, barrier_flags, called};
+use super::operation::{GLOBAL_FENCE, LOCAL_FENCE, barrier_flags, called, is_sub_group_barrier};
 use super::origins::Origin;
 use super::rewrite::{Details, Rewriter, ask};
 
@@ -64,7 +64,7 @@ impl Rewriter<'_> {
         });
         let size = |d| ask(b, "_Z14get_local_sizej", long, &[b.i32(d)]);
         let meets_in_sub_groups =
-            instructions.iter().any(|&call| called(call).as_deref() == Some("sub_group_barrier"));
+            instructions.iter().copied().any(is_sub_group_barrier);
         let mut sites = FxHashMap::default();
         for &barrier in instructions.iter().filter(|&&call| barrier_flags(call).is_some()) {
             let name = barrier.label(STANDS_FOR).or_else(|| called(barrier)).unwrap_or_default();

@@ -7,8 +7,8 @@
 //! 2. `objects` finds the objects that each pointer may point into.
 //! 3. `sharing` finds the accesses that may race.
 //! 4. `rewrite` emits each instruction again, with an object and an offset beside each pointer
-//!    (`origins`), the unwritten bits beside each value (`shadows`), and tests (`accesses`, `images`,
-//!    `meetings`).
+//!    (`origins`), the unwritten bits beside each value (`shadows`) and each object (`shadow_memory`),
+//!    and tests (`accesses`, `images`, `meetings`).
 
 mod accesses;
 mod images;
@@ -19,6 +19,7 @@ mod origins;
 mod patterns;
 mod prepare;
 mod rewrite;
+mod shadow_memory;
 mod shadows;
 mod sharing;
 mod sites;

@@ -28,8 +28,15 @@ pub struct Found {
     pub described: Object,
     /// Whether the kernel can see its address as data.
     pub escapes: bool,
-    /// Whether it is local or private, and only checked code writes to it.
-    pub has_shadow: bool,
+    
+}
+
+impl Found {
+    /// Whether it is the memory of an argument that all groups share.
+    pub fn is_buffer(&self) -> bool {
+        let Object { space, argument, .. } = self.described;
+        matches!(space, Space::Global | Space::Constant) && argument.is_some()
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -86,10 +93,10 @@ impl<'m> Objects<'m> {
             let is_in_constant = || found.base.users().iter().any(|user| user.is_constant());
             found.escapes = !matches!(space, Space::Null | Space::Unknown | Space::Image)
                 && (escaped.contains(&id) || (space == Space::Local && is_in_constant()));
-            found.has_shadow &= !(found.escapes && has_unchecked_calls);
-            let is_movable = matches!(space, Space::Local | Space::Private)
-                && found.described.argument.is_none();
-            if found.escapes && has_lookups && is_movable {
+            // Only checked code must write to it, and a buffer's address may outlive the launch.
+            let is_own = matches!(space, Space::Local | Space::Private);
+            found.described.has_shadow &= !found.escapes || (is_own && !has_unchecked_calls);
+            if found.escapes && has_lookups && is_own && found.described.argument.is_none() {
                 found.base = with_gap(module, found.base);
             }
         }
@@ -269,13 +276,19 @@ fn list(module: &Module<'_>, kernel: Function, info: &KernelInfo) -> Vec<Found> 
             name,
             argument,
             size,
+            has_shadow: match space {
+                Space::Local => true,
+                Space::Private => argument.is_none(),
+                Space::Global | Space::Constant => argument.is_some(),
+                Space::Null | Space::Unknown | Space::Image => false,
+            },
             granule: 0,
             is_read: false,
             is_written: false,
             is_updated: false,
         },
         escapes: false,
-        has_shadow: space == Space::Local || (space == Space::Private && argument.is_none()),
+        
     };
     let null = module.context().pointer(GLOBAL).zero();
     let mut all: Vec<_> = [(Space::Null, 0), (Space::Unknown, 1 << 63)]
@@ -301,6 +314,7 @@ fn list(module: &Module<'_>, kernel: Function, info: &KernelInfo) -> Vec<Found> 
         // Clang puts the function's name in front.
         let name =
             variable.name().rsplit('.').find(|part| part.parse::<u32>().is_err()).map(Into::into);
+        let name = name.filter(|name: &String| !name.is_empty());
         all.push(found(variable, space, name, layout.size(variable.value_type()), None));
     }
     for alloca in kernel.instructions().into_iter().filter(|inst| inst.is_a(LLVMAlloca)) {

@@ -92,6 +92,19 @@ pub fn barrier_flags(instruction: Value) -> Option<Value> {
         .then(|| instruction.operand(0))
 }
 
+pub fn is_sub_group_barrier(instruction: Value) -> bool {
+    called(instruction).as_deref() == Some("sub_group_barrier")
+}
+
+/// Whether a load only gets the other elements of a vector, so that some can be stored with them.
+pub fn is_merged(load: Value) -> bool {
+    let is_stored = |merged: &Value| {
+        let is_back = |user: &Value| user.is_a(LLVMStore) && user.operand(1) == load.operand(0);
+        merged.users().iter().any(is_back)
+    };
+    matches!(&load.users()[..], [user] if (user.is_a(LLVMInsertElement) || user.is_a(LLVMShuffleVector)) && is_stored(user))
+}
+
 /// The operands that are values: no callee, and no blocks.
 pub fn inputs(instruction: Value) -> Vec<Value> {
     if instruction.is_a(LLVMCall) { instruction.arguments() } else { instruction.operands() }

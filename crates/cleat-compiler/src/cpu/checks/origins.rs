@@ -12,6 +12,7 @@ use cleat_llvm::Opcode::*;
 use cleat_llvm::Value;
 use cleat_spmd::Offset;
 
+use super::GLOBAL;
 use super::objects::{Derivation, Found, Id, Target, UNKNOWN};
 use super::rewrite::Rewriter;
 
@@ -28,6 +29,7 @@ pub struct Limits {
     pub size: Value,
     pub writable: Value,
     pub is_recorded: Value,
+    /// A buffer's is null once all of it is written.
     pub shadow: Option<Value>,
 }
 
@@ -58,7 +60,10 @@ impl Rewriter<'_> {
                     _ => field(offset_of!(Extent, writable)),
                 },
                 is_recorded: b.ne(field(offset_of!(Extent, recorded)), b.i64(0)),
-                shadow: None,
+                shadow: (self.checks.uninitialized && object.has_shadow && found.is_buffer()).then(|| {
+                    let at = index as usize * size_of::<Extent>() + offset_of!(Extent, shadow);
+                    b.load(b.context.pointer(GLOBAL), b.offset_by(extents, at as i64), 8)
+                }),
             },
         }
     }
@@ -144,7 +149,7 @@ impl Rewriter<'_> {
             let (object, limits) = (self.objects.get(id), self.limits[id as usize]);
             let base = b.cast(LLVMAddrSpaceCast, object.base, pointer.ty());
             let offset = b.add(b.sub(address, self.address(base)), limits.start);
-            let slack = if object.has_shadow { SLACK as i64 } else { 0 };
+            let slack = if object.described.has_shadow { SLACK as i64 } else { 0 };
             let reach = b.add(limits.size, b.i64(2 * slack));
             let is_near = b.icmp(LLVMIntULE, b.add(offset, b.i64(slack)), reach);
             let this = select(is_found, unknown, Origin { object: b.i32(id.into()), offset });

@@ -6,12 +6,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use cleat_abi::check::{EXCUSED, UNSET};
 use cleat_llvm::{Layout, Module, Type, TypeKind, Value};
 
 use super::CONSTANT;
 
-pub const UNSET: u8 = 0xff;
-pub const EXCUSED: u8 = 0x7f;
+
 
 /// A larger variable that is not all alike is excused as a whole.
 const MOST_BYTES: u64 = 64 << 10;
@@ -52,15 +52,16 @@ impl Pattern {
     }
 
     /// A variable that holds the pattern. What is read from it is zero, with this as its shadow.
-    pub fn variable(&self, module: &Module<'_>, size: u64) -> Value {
+    /// Reports call it `owner`.
+    pub fn variable(&self, module: &Module<'_>, size: u64, owner: &str) -> Value {
         let bytes = match self {
             Pattern::All(byte) => vec![*byte; size as usize],
             Pattern::Bytes(bytes) => bytes.clone(),
         };
         let mut hasher = DefaultHasher::new();
         bytes.hash(&mut hasher);
-        let name = format!("{PREFIX}{:x}", hasher.finish());
-        module.variables().into_iter().find(|variable| variable.name() == name).unwrap_or_else(
+        let name = format!("{PREFIX}{:x}.{owner}", hasher.finish());
+        module.variable(&name).unwrap_or_else(
             || {
                 let made =
                     module.define_variable(&name, CONSTANT, module.context().byte_array(&bytes));

@@ -4,14 +4,15 @@
 //! unwritten one by any value that suits it. So `sroa` is shown only the variables whose accesses
 //! are all in bounds, and each of those is first filled from a [`Pattern`].
 
-use cleat_abi::check::Checks;
+use cleat_abi::check::{Checks, UNSET};
 use cleat_llvm::Opcode::*;
 use cleat_llvm::{Builder, Function, Layout, Machine, Module, Place, Value};
 use cleat_spmd::Offset;
 use rustc_hash::FxHashMap;
 
+use super::objects::root;
 use super::operation::{self, Len, is_lifetime_mark, spans, starts_lifetime};
-use super::patterns::{Pattern, UNSET, is_pattern};
+use super::patterns::{Pattern, is_pattern};
 use super::{PRIVATE, accesses, meetings};
 use crate::program::source_name;
 
@@ -139,6 +140,12 @@ fn promote(module: &Module<'_>, machine: &Machine, function: Function) {
         machine.run_on(function, "sroa<preserve-cfg>");
         pins.into_iter().for_each(Value::erase);
     }
+    // Most variables are written before they are read.
+    for load in function.instructions().into_iter().filter(|it| it.is_a(LLVMLoad)) {
+        if !load.is_used() && is_pattern(root(load.operand(0))) {
+            load.erase();
+        }
+    }
 }
 
 /// The instructions before which a variable's life begins.
@@ -153,7 +160,8 @@ pub fn births(alloca: Value) -> Vec<Value> {
 
 fn fill(b: &Builder<'_>, alloca: Value) {
     let (ty, layout) = (alloca.allocated_type(), b.module.layout());
-    let pattern = Pattern::of(layout, ty).variable(b.module, layout.size(ty));
+    let name = alloca.label(NAME).unwrap_or_default();
+    let pattern = Pattern::of(layout, ty).variable(b.module, layout.size(ty), &name);
     alloca.set_label(FILLED, "");
     for birth in births(alloca) {
         b.before(birth);

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::meetings::Meetings;
 use super::objects::{NULL, Objects};
-use super::operation::{barrier_flags, spans};
+use super::operation::{barrier_flags, is_sub_group_barrier, spans};
 use super::origins::{Limits, Origin};
 use super::sharing::Plan;
 use super::sites::Sites;
@@ -30,8 +30,8 @@ pub struct Rewriter<'a> {
     /// One for each object.
     pub limits: Vec<Limits>,
     pub origins: FxHashMap<Value, Origin>,
-    /// The values that may have unwritten bits, and those bits.
-    pub doubtful: FxHashSet<Value>,
+    pub doubts: shadows::Doubts,
+    /// The unwritten bits of the values that may have any.
     pub shadows: FxHashMap<Value, Value>,
     pub meetings: Option<Meetings>,
     pub watch: Value,
@@ -60,10 +60,10 @@ pub fn rewrite(
 ) -> Table {
     let (b, checks) = (&Builder::new(module), job.settings.checks);
     let (blocks, instructions) = (in_order(kernel), kernel.instructions());
-    let has_barriers = instructions.iter().any(|&inst| barrier_flags(inst).is_some());
+    let has_barriers = instructions.iter().any(|&inst| barrier_flags(inst).is_some() || is_sub_group_barrier(inst));
     let is_local = |found: &super::objects::Found| found.described.space == Space::Local;
     let has_groups = has_barriers || (job.kernel.uses_groups && objects.all.iter().any(is_local));
-    let doubtful = shadows::doubtful(module.layout(), &instructions, objects, checks);
+    let doubts = checks.uninitialized.then(|| shadows::doubts(module.layout(), &instructions, objects));
 
     let heads: FxHashMap<Block, Block> =
         blocks.iter().map(|&block| (block, kernel.append_block())).collect();
@@ -98,7 +98,7 @@ pub fn rewrite(
         sites: RefCell::new(sites),
         limits: Vec::new(),
         origins: FxHashMap::default(),
-        doubtful,
+        doubts: doubts.unwrap_or_default(),
         shadows: FxHashMap::default(),
         meetings: None,
         watch,
@@ -150,7 +150,10 @@ impl Rewriter<'_> {
                 true => Some(instruction.operand(0)),
                 false => instruction.condition(),
             };
-            self.expect_set(instruction, condition, Action::UnsetBranch);
+            if let Some(condition) = condition {
+                let (is_unset, none) = (self.is_unset(condition), self.no_details());
+                self.blame_if(is_unset, (instruction, condition), Action::UnsetBranch, none);
+            }
             return None;
         }
         let spans = spans(b.module.layout(), instruction);
@@ -206,6 +209,15 @@ impl Rewriter<'_> {
         results.into_iter().map(|v| b.phi(v.ty(), &[(v, end), (v.ty().zero(), before)])).collect()
     }
 
+    pub fn only_if(&self, condition: Value, then: impl FnOnce()) {
+        if !condition.is_zero() {
+            self.when(condition, || {
+                then();
+                Vec::new()
+            });
+        }
+    }
+
     pub fn site(&self, instruction: Value, action: Action) -> Value {
         self.b.i32(self.sites.borrow_mut().number(instruction, action).into())
     }
@@ -230,12 +242,7 @@ impl Rewriter<'_> {
         action: Action,
         details: Details,
     ) {
-        if !condition.is_zero() {
-            self.when(condition, || {
-                self.report(self.site(instruction, action), details);
-                Vec::new()
-            });
-        }
+        self.only_if(condition, || self.report(self.site(instruction, action), details));
     }
 
     pub fn record(&self, site: Value, details: Details, epoch: Value) {

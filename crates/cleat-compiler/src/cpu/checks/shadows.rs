@@ -3,39 +3,52 @@
 //! Moving such bits around is no fault. The shadow is exact for moves, shifts and masks, so a
 //! struct or vector may be built in parts. Other arithmetic spreads it over the element.
 
-use cleat_abi::check::{Action, Checks, Space};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use cleat_abi::check::{Action, Space};
 use cleat_llvm::Opcode::*;
 use cleat_llvm::{Layout, Type, TypeKind, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::LOCAL;
 use super::accesses::{copy, fill};
 use super::objects::{Id, Objects};
 use super::operation::{called, inputs, intrinsic, spans, starts_lifetime};
 use super::patterns::{Pattern, is_pattern};
-use super::rewrite::Rewriter;
+use super::rewrite::{Details, Rewriter};
 
-/// The values that may have unset bits. All others need no shadow.
-pub fn doubtful(
-    layout: Layout<'_>,
-    instructions: &[Value],
-    objects: &Objects<'_>,
-    checks: Checks,
-) -> FxHashSet<Value> {
-    let has_shadow = |&id: &Id| objects.get(id).has_shadow || is_pattern(objects.get(id).base);
-    let reads_shadow = |&instruction: &Value| {
-        let mut targets = spans(layout, instruction).into_iter().map(|s| objects.target(s.pointer));
-        checks.uninitialized && targets.any(|target| target.objects.iter().any(has_shadow))
-    };
-    let mut work: Vec<Value> = instructions.iter().copied().filter(reads_shadow).collect();
-    let mut doubtful: FxHashSet<Value> = work.iter().copied().collect();
-    while let Some(value) = work.pop() {
-        let passes_on = |&user: &Value| {
-            !user.ty().is_void() && spans(layout, user).is_empty() && !is_opaque_call(user)
-        };
-        work.extend(value.users().into_iter().filter(passes_on).filter(|&u| doubtful.insert(u)));
+/// The values that may have unset bits, each with the objects that those may come from. All others
+/// need no shadow.
+pub type Doubts = FxHashMap<Value, Rc<BTreeSet<Id>>>;
+
+pub fn doubts(layout: Layout<'_>, instructions: &[Value], objects: &Objects<'_>) -> Doubts {
+    let has_shadow =
+        |&id: &Id| objects.get(id).described.has_shadow || is_pattern(objects.get(id).base);
+    let (mut doubts, mut computations) = (Doubts::default(), Vec::new());
+    for &instruction in instructions.iter().filter(|instruction| !instruction.ty().is_void()) {
+        if let [span] = spans(layout, instruction)[..] {
+            let mut sources = objects.target(span.pointer).objects;
+            sources.retain(has_shadow);
+            doubts.extend((!sources.is_empty()).then(|| (instruction, Rc::new(sources))));
+        } else if !is_opaque_call(instruction) {
+            computations.push((instruction, inputs(instruction)));
+        }
     }
-    doubtful
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (value, inputs) in &computations {
+            let known = [value].into_iter().chain(inputs).filter_map(|it| doubts.get(it).cloned());
+            let join = |one: Rc<BTreeSet<Id>>, other: Rc<BTreeSet<Id>>| {
+                if other.is_subset(&one) { one } else { Rc::new(&*one | &*other) }
+            };
+            if let Some(all) = known.reduce(join) {
+                let count = all.len();
+                changed |= doubts.insert(*value, all).is_none_or(|old| old.len() != count);
+            }
+        }
+    }
+    doubts
 }
 
 /// A function of the program's may ignore an argument, and a collective may take another work-item's.
@@ -58,7 +71,8 @@ impl Rewriter<'_> {
             let bytes = b.context.int(8).array(size);
             self.limits[id as usize].shadow = match found.described.space {
                 _ if is_pattern(base) => Some(base),
-                _ if !found.has_shadow => None,
+                _ if found.is_buffer() => continue,
+                _ if !found.described.has_shadow => None,
                 Space::Private => Some(b.alloca(bytes, base.alignment())),
                 _ if base.is_global_variable() => {
                     let shadow = b.module.define_variable("shadow", LOCAL, bytes.poison());
@@ -97,7 +111,7 @@ impl Rewriter<'_> {
         if let Pattern::All(bits) = pattern {
             return fill(b, (shadow, alignment), byte.constant(bits.into()), limits.size);
         }
-        let source = pattern.variable(b.module, found.described.size);
+        let source = pattern.variable(b.module, found.described.size, "");
         source.make_read_only(true);
         copy(b, (shadow, alignment), (source, alignment.min(16)), limits.size);
     }
@@ -131,9 +145,29 @@ impl Rewriter<'_> {
         self.shadow(value).map_or(self.b.bool(false), |shadow| self.any_bit(shadow))
     }
 
-    pub fn expect_set(&self, instruction: Value, value: Option<Value>, action: Action) {
-        if let Some(value) = value {
-            self.report_if(self.is_unset(value), instruction, action, self.no_details());
+    /// Reports `instruction` if `condition` holds, and blames the objects that `value` comes from.
+    pub fn blame_if(
+        &self,
+        condition: Value,
+        (instruction, value): (Value, Value),
+        action: Action,
+        details: Details,
+    ) {
+        let sources = self.doubts.get(&value).into_iter().flat_map(|sources| sources.iter());
+        self.report_unset_if(condition, instruction, action, details, sources);
+    }
+
+    pub fn report_unset_if<'s>(
+        &self,
+        condition: Value,
+        instruction: Value,
+        action: Action,
+        details: Details,
+        sources: impl IntoIterator<Item = &'s Id>,
+    ) {
+        if !condition.is_zero() {
+            self.sites.borrow_mut().add_sources(instruction, action.clone(), sources);
+            self.report_if(condition, instruction, action, details);
         }
     }
 
@@ -142,7 +176,7 @@ impl Rewriter<'_> {
         if starts_lifetime(instruction) {
             let variable = instruction.arguments().pop().and_then(|base| self.objects.id(base));
             variable.into_iter().for_each(|id| self.unset(id));
-        } else if self.doubtful.contains(&instruction) {
+        } else if self.doubts.contains_key(&instruction) {
             let shadow = self.transfer(instruction);
             self.shadows.insert(instruction, shadow);
         }

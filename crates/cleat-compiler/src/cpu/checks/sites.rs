@@ -43,13 +43,26 @@ impl Sites {
         }
     }
 
+    pub fn add_sources<'s>(
+        &mut self,
+        instruction: Value,
+        action: Action,
+        sources: impl IntoIterator<Item = &'s u32>,
+    ) {
+        let number = self.number(instruction, action);
+        let known = &mut self.all[number as usize].sources;
+        known.extend(sources);
+        known.sort_unstable();
+        known.dedup();
+    }
+
     /// A site that no other instruction shares.
     pub fn add(&mut self, instruction: Value, action: Action) -> u32 {
         let chain = std::iter::successors(instruction.location(), |location| location.call_site());
         let is_stub = self.is_stub;
         let is_real = |at: &Location| at.line() != 0 && (!is_stub || at.call_site().is_some());
         let places = chain.filter(is_real).map(|location| self.place(location)).collect();
-        self.all.push(Site { action, places });
+        self.all.push(Site { action, places, sources: Vec::new() });
         self.all.len() as u32 - 1
     }
 
