@@ -85,7 +85,7 @@ pub fn rewrite(
     let pointer = b.context.pointer(0);
     let watch = ask(b, WATCH_QUERY, pointer, &[]);
     let hook = |name, offset: usize| {
-        (b.load(pointer, b.offset_by(watch, offset as i64), 8), caller(module, name))
+        (b.load(b.context.int(64), b.offset_by(watch, offset as i64), 8), caller(module, name))
     };
     let hooks =
         [hook(REPORT, offset_of!(Watch, report)), hook("record", offset_of!(Watch, record))];
@@ -251,9 +251,8 @@ impl Rewriter<'_> {
 
     fn call_hook(&self, hook: (Value, Function), site: Value, details: Details, epoch: Value) {
         let Details { origin: Origin { object, offset }, len, value } = details;
-        self.b.call(
-            hook.1,
-            &[hook.0, self.watch, site, object, offset, len, self.item, value, epoch],
+        let watch = self.address(self.watch);
+        self.b.call(hook.1, &[hook.0, watch, site, object, offset, len, self.item, value, epoch],
         );
     }
 }
@@ -261,11 +260,12 @@ impl Rewriter<'_> {
 const REPORT: &str = "report";
 
 /// A function that calls its first argument with the others. The vectorizer gives it a loop over the
-/// lanes, which would otherwise stand at every check.
+/// lanes, which would otherwise stand at every check. It takes addresses as numbers, since a
+/// function with pointers to private memory is always inlined.
 fn caller(module: &Module<'_>, name: &str) -> Function {
     let (b, context) = (Builder::new(module), module.context());
     let (pointer, int, long) = (context.pointer(0), context.int(32), context.int(64));
-    let params = [pointer, pointer, int, int, long, long, long, int, int];
+    let params = [long, long, int, int, long, long, long, int, int];
     let function =
         module.add_function(&format!("check.{name}"), context.void().function(&params, false));
     function.value().internalize();
@@ -275,8 +275,10 @@ fn caller(module: &Module<'_>, name: &str) -> Function {
     }
     cleat_spmd::body::keep_in_place(function);
     b.at_end(function.append_block());
-    let given = function.params();
-    b.call_pointer(context.void().function(&params[1..], false), given[0], &given[1..]);
+    let mut given = function.params();
+    given[..2].iter_mut().for_each(|address| *address = b.cast(LLVMIntToPtr, *address, pointer));
+    let types: Vec<_> = given[1..].iter().map(|value| value.ty()).collect();
+    b.call_pointer(context.void().function(&types, false), given[0], &given[1..]);
     b.ret(None);
     function
 }
