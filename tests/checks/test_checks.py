@@ -47,7 +47,9 @@ def found_lines():
 
 
 def marked_lines(path):
-    marks = (re.search(r"; // ([a-z-]+)$|\) // ([a-z-]+)$", s) for s in path.read_text().split("\n"))
+    marks = (
+        re.search(r"; // ([a-z-]+)$|\) // ([a-z-]+)$", s) for s in path.read_text().split("\n")
+    )
     return {(number, mark[1] or mark[2]) for number, mark in enumerate(marks, 1) if mark}
 
 
@@ -58,11 +60,15 @@ def correct_results(output):
 class Kernels(unittest.TestCase):
     def test_exactly_the_marked_lines_are_reported(self):
         for path in KERNELS:
-            plain = with_kernel(re.sub(r"(?ms)^kernel void (?!ok_)[^\n]*(?:}$|{$.*?^}$)", "", path.read_text()))
+            plain = with_kernel(
+                re.sub(r"(?ms)^kernel void (?!ok_)[^\n]*(?:}$|{$.*?^}$)", "", path.read_text())
+            )
             expected = correct_results(cleat("run", *on_host(plain)).stdout)
             for width in ["", "1"]:
                 with self.subTest(path.name, width=width):
-                    ran = cleat("run", "--check", "--report", OUTPUT, *on_host(path), CLEAT_WIDTH=width)
+                    ran = cleat(
+                        "run", "--check", "--report", OUTPUT, *on_host(path), CLEAT_WIDTH=width
+                    )
                     self.assertEqual(ran.returncode, 1, ran.stderr[-2000:])
                     self.assertEqual(found_lines(), marked_lines(path))
                     names = {line.split()[0] for line in ran.stdout.splitlines()}
@@ -83,7 +89,11 @@ class Kernels(unittest.TestCase):
                 self.assertIn(f"<source>:{number}: {text.strip()}\n", ran.stderr)
 
     def test_no_false_alarm_on_the_cases(self):
-        cases = [path for name in ["founding", "field"] for path in (HERE.parent / "cases" / name).rglob("*.cl")]
+        cases = [
+            path
+            for name in ["founding", "field"]
+            for path in (HERE.parent / "cases" / name).rglob("*.cl")
+        ]
         ran = cleat("test", "--check", *cases)
         self.assertEqual((ran.returncode, ran.stderr), (0, ""), ran.stdout)
 
@@ -121,7 +131,8 @@ class Reports(unittest.TestCase):
 
     def test_line_directives_and_headers_are_followed(self):
         header = with_kernel("void put(global int *p) {\n p[-1] = 1;\n}\n", "put.h")
-        source = f'#include "{header}"\n#line 70 "mine.cl"\nkernel void k(global int *out) {{ put(out); }}\n'
+        source = f'#include "{header}"\n#line 70 "mine.cl"\n'
+        source += "kernel void k(global int *out) { put(out); }\n"
         ran = cleat("run", "--check", *on_host(with_kernel(source)))
         self.assertIn("put.h:2: p[-1] = 1;\n    called from mine.cl:70: kernel void k(", ran.stderr)
 
@@ -150,7 +161,9 @@ class Reports(unittest.TestCase):
         [failed, mapped, leak] = findings()
         self.assertEqual((failed["kind"], failed["count"]), ("failed-call", 3))
         self.assertIn("clSetKernelArg: CL_INVALID_ARG_INDEX: arg_index is 2", failed["message"])
-        self.assertRegex(mapped["message"], r"argument 0 \(int\* to\) of copy .* mapped for reading")
+        self.assertRegex(
+            mapped["message"], r"argument 0 \(int\* to\) of copy .* mapped for reading"
+        )
         self.assertEqual(leak["message"], "2 cl_mem objects were never released")
 
     def test_checked_code_is_vectorized(self):
@@ -180,7 +193,8 @@ class Time(unittest.TestCase):
         cleat("run", "--trace", OUTPUT, *on_host(with_kernel(self.SOURCE)))
         query = """select json_array(
             json((select json_group_array(json_array(category, slice.name, thread.name, dur > 0))
-                from slice join thread_track on track_id = thread_track.id join thread using (utid))),
+                from slice join thread_track on track_id = thread_track.id
+                join thread using (utid))),
             json((select json_group_array(name) from stats where severity != 'info' and value)))"""
         reader = ["node", HERE / "perfetto.js", os.environ["PERFETTO"], OUTPUT, query]
         slices, errors = json.loads(subprocess.check_output(reader).splitlines()[-1])
@@ -227,6 +241,24 @@ class Debugger(unittest.TestCase):
                 values = re.findall(r"(?m)^\$\d = (.*)", ran.stdout)
                 expected = ["10", "70", "{70, 64}", "{1, 2, 3, 70}", "9", "140"]
                 self.assertEqual(values, expected, ran.stdout + ran.stderr)
+
+    def test_debug_needs_no_option_and_stops_in_each_round_of_a_loop_with_barriers(self):
+        source = """\ufeffkernel void k(global int *out, local int *scratch) {
+            int id = get_global_id(0);
+            for (int i = 0; i < 3; i++) {
+                scratch[id % 64] = i;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                out[id] += scratch[0];
+                barrier(CLK_LOCAL_MEM_FENCE);
+            }
+        }"""
+        commands = ["set breakpoint pending on", "break program.cl:4 if id == 70", "run"]
+        commands += ["p i", "continue"] * 3
+        script = [word for command in commands for word in ["-ex", command]]
+        host = [HOST, "kernels", with_kernel(source), "-O3"]
+        ran = cleat("run", "--debug", "gdb", "-nx", "-batch", *script, "--args", *host)
+        self.assertEqual(re.findall(r"(?m)^\$\d = (.*)", ran.stdout), ["0", "1", "2"], ran.stdout)
+        self.assertRegex(ran.stdout, r"(?m)^4\s+scratch\[id % 64\] = i;$")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use cleat_abi::check::{Action, BOUNDLESS, Extent, LOCAL_ID_BITS, NULL_PAGE, Place, Sharing, Space, Table};
+use cleat_abi::check::{
+    Action, BOUNDLESS, Extent, LOCAL_ID_BITS, NULL_PAGE, Place, Sharing, Space, Table,
+};
 use cleat_abi::kernel::KernelInfo;
 use cleat_abi::launch::Launch;
 
@@ -225,7 +227,8 @@ impl Scene<'_> {
 
 fn from(sources: &[String]) -> String {
     const MOST_NAMED: usize = 4;
-    let mut names: Vec<_> = sources.iter().take(MOST_NAMED).map(|name| format!("'{name}'")).collect();
+    let mut names: Vec<_> =
+        sources.iter().take(MOST_NAMED).map(|name| format!("'{name}'")).collect();
     names.extend((sources.len() > MOST_NAMED).then(|| "others".into()));
     format!("a value from {}", names.join(" or "))
 }

@@ -106,7 +106,7 @@ impl Finding {
             kernel: None,
             object: None,
             offset: None,
-sources: Vec::new(),
+            sources: Vec::new(),
             events: Vec::new(),
         }
     }

@@ -22,6 +22,9 @@ pub use self::watch::{Reach, Watched, append_reaches};
 /// The variable that lists the checks.
 pub const CHECKS_VARIABLE: &str = "CLEAT_CHECK";
 
+/// The variable by which `cleat run --debug` asks for debug builds, and names a folder for sources.
+pub const SOURCES_VARIABLE: &str = "CLEAT_DEBUG_SOURCES";
+
 /// What the environment asks for. A list that cannot be read asks for everything, so that a slip of
 /// the finger never looks like a clean run.
 pub fn enabled() -> Checks {

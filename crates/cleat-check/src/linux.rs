@@ -12,8 +12,6 @@ pub enum Zeroed {
     Mapped(Pages),
 }
 
-
-
 impl Zeroed {
     pub fn new(words: usize) -> Option<Self> {
         if words < LEAST_MAPPED_WORDS {

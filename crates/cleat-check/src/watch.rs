@@ -13,8 +13,8 @@ use cleat_abi::launch::Launch;
 use crate::describe::{Fault, Scene};
 use crate::finding::{Finding, Kind};
 use crate::ledger;
-use crate::unwritten::Unwritten;
 use crate::races::{Access, History, MOST_SITES, Stamp, Store, Uses};
+use crate::unwritten::Unwritten;
 
 /// What a kernel may reach through an argument.
 #[derive(Clone, Copy, Default)]

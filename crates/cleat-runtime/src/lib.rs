@@ -5,6 +5,7 @@
 
 pub mod command;
 pub mod context;
+pub mod debugging;
 pub mod device;
 pub mod discrete;
 pub mod error;

@@ -60,7 +60,11 @@ impl Platform {
             true => "; checks hide GPUs, but `cleat run --as-gpu` offers the CPU as one",
             false => "",
         };
-        ensure!(!found.is_empty(), CL_DEVICE_NOT_FOUND, "no device has type {device_type:#x}{advice}");
+        ensure!(
+            !found.is_empty(),
+            CL_DEVICE_NOT_FOUND,
+            "no device has type {device_type:#x}{advice}"
+        );
         Ok(found)
     }
 }

@@ -216,7 +216,7 @@ impl Program {
     /// The source or the SPIR-V.
     fn text(&self) -> Result<Cow<'_, [u8]>> {
         match &self.origin {
-            Origin::Source(text) => Ok(text.into()),
+            Origin::Source(text) => crate::debugging::source(text),
             Origin::Il(il) => Ok(il.specialized().into()),
             _ => Err(error!(CL_INVALID_OPERATION, "program has no source or IL")),
         }
@@ -262,7 +262,11 @@ impl Program {
             Origin::Source(_) | Origin::Il(_) => {
                 let text = self.text()?;
                 self.rebuild(devices, options, BUILD, |position| {
-                    compiler.build(self.family(position), &text, &for_reports(options))
+                    compiler.build(
+                        self.family(position),
+                        &text,
+                        &crate::debugging::options(options),
+                    )
                 })
             }
             Origin::Binaries(modules) => self.rebuild(devices, options, BUILD, |position| {
@@ -291,7 +295,7 @@ impl Program {
             self.context.compiler.compile(
                 self.family(position),
                 &text,
-                &for_reports(options),
+                &crate::debugging::options(options),
                 &headers,
             )
         })
@@ -413,11 +417,6 @@ impl Program {
             Definition { instances, has_arg_info, _attachment: self.attachment.clone() };
         Ok(Kernel::new(self.clone(), definition))
     }
-}
-
-/// The checker's reports quote the source, also of a program that comes back as a binary.
-fn for_reports(options: &str) -> String {
-    [if cleat_check::checks_kernels() { "-gembed-source " } else { "" }, options].concat()
 }
 
 fn same_types(one: &[ArgInfo], other: &[ArgInfo]) -> bool {

@@ -5,7 +5,8 @@ use std::io::ErrorKind;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 use crate::watch::{CheckOptions, Checker, ProfileOptions, Profiler};
 use crate::{driver, linux};
@@ -15,6 +16,9 @@ pub struct Options {
     /// Report the CPU device as a GPU, for programs that refuse CPUs
     #[arg(long)]
     as_gpu: bool,
+    /// Build kernels for a debugger, as program.cl, and run them on one thread of the CPU
+    #[arg(long, conflicts_with_all = ["check", "report"])]
+    debug: bool,
     #[command(flatten)]
     checks: CheckOptions,
     #[command(flatten)]
@@ -33,7 +37,8 @@ pub fn run(program: &OsStr, arguments: &[OsString], options: &Options) -> Result
     let (checker, profiler) = (Checker::new(&options.checks)?, Profiler::new(&options.profile)?);
     checker.iter().for_each(|checker| checker.watch(&mut command));
     profiler.iter().for_each(|profiler| profiler.watch(&mut command));
-    let is_watched = checker.is_some() || profiler.is_some();
+    let sources = options.debug.then(|| prepare_for_debugger(&mut command)).transpose()?;
+    let is_watched = checker.is_some() || profiler.is_some() || sources.is_some();
     let child = match if is_watched { command.spawn() } else { Err(command.exec()) } {
         Ok(child) => child,
         Err(error) => {
@@ -51,4 +56,13 @@ pub fn run(program: &OsStr, arguments: &[OsString], options: &Options) -> Result
     profiler.map(Profiler::finish).transpose()?;
     let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8;
     Ok(ExitCode::from(code.max(has_faults.into())))
+}
+
+/// Gives the folder that must last while the debugger lists sources.
+fn prepare_for_debugger(command: &mut Command) -> Result<TempDir> {
+    let sources = TempDir::with_prefix("cleat-").context("cannot make a temporary folder")?;
+    let threads = std::env::var_os("CLEAT_THREADS").unwrap_or("1".into());
+    command.env(cleat_check::SOURCES_VARIABLE, sources.path()).env("CLEAT_THREADS", threads);
+    command.env("CLEAT_DEVICES", "cpu").env("CLEAT_SPECIALIZE", "never");
+    Ok(sources)
 }

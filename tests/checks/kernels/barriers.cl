@@ -32,6 +32,12 @@ kernel void one_row_2d(global int *out) {
         barrier(CLK_LOCAL_MEM_FENCE); // divergence
 }
 
+kernel void in_different_iterations(global int *out) {
+    for (int i = 0; i < 2; i++)
+        if ((L & 1) != i)
+            barrier(CLK_LOCAL_MEM_FENCE); // divergence
+}
+
 kernel void ok_by_group(global int *out, global int *in) {
     for (int i = 0; i < in[G] / 64 + 1; i++)
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -105,6 +105,20 @@ kernel void misaligned(global int *out, global char *in) {
     out[G] = *(global int *)(in + G); // misaligned
     out[G] += (*(global int4 *)(in + 4)).x; // misaligned
 }
+kernel void misaligned_in_arrays(global int *out) {
+    local int tile[68];
+    char bytes[8] = {0};
+    *(local int4 *)&tile[1] = 1; // misaligned
+    out[G] = *(int *)(bytes + G % 4); // misaligned
+}
+kernel void dead_accesses(global int *in) {
+    int a[4], unused = in[G + 128]; // out-of-bounds
+    a[4] = 1; // out-of-bounds
+}
+kernel void wider_than_the_variable(global int *out) {
+    int x = G;
+    out[G] = *(long *)&x; // out-of-bounds
+}
 kernel void null(global int *out, global int *none, int n) {
     none[G] = 1; // null-pointer
     global int *p = n < 0 ? out : 0;
@@ -133,6 +147,19 @@ kernel void ok_vectors(global int *out, global int *in) {
 kernel void ok_aligns_itself(global int *out, global char *in) {
     global int *p = (global int *)(((size_t)(in + G) + 3) & ~3UL);
     out[G] = *p;
+}
+kernel void ok_casts_in_arrays(global int *out, global char *in) {
+    typedef struct __attribute__((packed)) { char tag; int value; } Packed;
+    char bytes[16] = {0};
+    ((Packed *)bytes)[G % 3].value = G;
+    out[G] = *(int *)(bytes + 4) + vload4(0, bytes + 1).y + ((global Packed *)in)[G % 100].value;
+}
+kernel void ok_beyond_a_member(global int *out, global int *in) {
+    typedef struct { int count, items[1]; } List;
+    local int tile[8][8];
+    tile[L / 8][L % 8] = L;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[G] = ((global List *)in)->items[G % 127] + (&tile[0][0])[63 - L];
 }
 kernel void ok_samples_2d(global int *out, read_only image2d_t picture) {
     const sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;

@@ -80,6 +80,18 @@ kernel void one_pixel(write_only image2d_t canvas) {
     write_imagei(canvas, (int2)(G % 16, 0), (int4)G); // data-race
 }
 
+kernel void fence_for_a_barrier(global int *out, local int *scratch) {
+    scratch[L] = -1;
+    BARRIER;
+    scratch[L] = G; // data-race
+    mem_fence(CLK_LOCAL_MEM_FENCE);
+    out[G] = scratch[63 - L]; // data-race
+}
+kernel void beside_an_atomic(global int *out, global int *in) {
+    for (int i = 0; i < 2; i++)
+        out[atomic_inc(in) % 2] += G; // data-race
+}
+
 kernel void ok_same_value(global int *out, global float3 *in) {
     local int flag;
     flag = 1;

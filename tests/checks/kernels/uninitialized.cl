@@ -165,6 +165,13 @@ kernel void ok_not_chosen(global int *out) {
     bits = (bits & ~0xff) | 7;
     out[G] = (G < 0 ? never : 1) + select(never, 2, G >= 0) + (never & 0) + (uchar)bits;
 }
+kernel void ok_shifted_in(global uint *out) {
+    uint word, half_set;
+    for (int i = 0; i < 4; i++)
+        word = word << 8 | (G + i);
+    half_set = (half_set & 0xffff0000) | 5;
+    out[G] = word + (rotate(half_set, 8u) & 0xff00);
+}
 kernel void ok_written_by_built_ins(global float *out) {
     float whole, cosine, a[4];
     float part = modf(G * 0.25f, &whole) + sincos(0.0f, &cosine);

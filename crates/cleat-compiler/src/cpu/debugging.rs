@@ -128,15 +128,25 @@ pub fn finish(module: &Module<'_>, variables: &[Declaration]) {
         slot
     };
     let slots: Vec<_> = variables.iter().map(declare).collect();
+    let mut starts = Vec::new();
     for marker in markers(module) {
         b.before(marker);
         let number = marker.operand(1).as_int().unwrap_or(PIN);
         if number == LINE {
-            b.store(b.i32(0), b.alloca(b.context.int(32), 4), 4).set_volatile(true);
+            let start = b.store(b.i32(0), b.alloca(b.context.int(32), 4), 4);
+            start.set_volatile(true);
+            starts.push(start);
         } else if let Some(&slot) = slots.get(number as usize) {
             b.store(marker.operand(0), slot, 8);
         }
         marker.erase();
+    }
+    // Several regions may have a copy of a line, and gdb sets one breakpoint in each scope.
+    let place = |start: &Value| start.location().map(|at| (at.line(), at.column()));
+    starts.sort_by_key(place);
+    let copies = starts.chunk_by(|one, other| place(one) == place(other));
+    for &start in copies.filter(|same| same.len() > 1 && !variables.is_empty()).flatten() {
+        start.isolate_scope(module, "__stop");
     }
     for function in functions {
         function.remove_attribute(Place::Function, "alwaysinline");

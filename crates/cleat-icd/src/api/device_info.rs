@@ -64,8 +64,7 @@ fn identity(device: &Properties, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_VERSION => text(platform::VERSION),
         CL_DEVICE_NUMERIC_VERSION => answer(version(3, 0)),
         CL_DRIVER_VERSION => {
-            // Programs key their caches of binaries on it, and those for checks hold the source.
-            let suffix = if cleat_check::checks_kernels() { ".check" } else { "" };
+            let suffix = cleat_runtime::debugging::version_suffix();
             text(format!("{}+{BUILD_ID}{suffix}", env!("CARGO_PKG_VERSION")))
         }
         // The form is prescribed, and the date says that none was passed.

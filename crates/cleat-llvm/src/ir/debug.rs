@@ -49,6 +49,30 @@ impl Location {
 }
 
 impl Value {
+    /// Moves a store of an `int` to a lexical block of its own. LLVM drops a block that has no
+    /// variable, so the store's address becomes one, called `name`.
+    pub fn isolate_scope(self, module: &Module<'_>, name: &str) {
+        const SIGNED: u32 = 5;
+        let Some(old) = self.location() else { return };
+        let builder = ffi!(LLVMCreateDIBuilder(module.raw));
+        let (outer, line, column) = (ffi!(LLVMDILocationGetScope(old.0)), old.line(), old.column());
+        let (file, call_site) =
+            (ffi!(LLVMDIScopeGetFile(outer)), ffi!(LLVMDILocationGetInlinedAt(old.0)));
+        let scope = ffi!(LLVMDIBuilderCreateLexicalBlock(builder, outer, file, line, column));
+        let context = module.context.raw;
+        let new = ffi!(LLVMDIBuilderCreateDebugLocation(context, line, column, scope, call_site));
+        let (text, len) = (name.as_ptr().cast(), name.len());
+        let int = ffi!(LLVMDIBuilderCreateBasicType(builder, c"int".as_ptr(), 3, 32, SIGNED, 0));
+        let variable = ffi!(LLVMDIBuilderCreateAutoVariable(
+            builder, scope, text, len, file, line, int, 0, 0, 0
+        ));
+        let path = ffi!(LLVMDIBuilderCreateExpression(builder, std::ptr::null_mut(), 0));
+        let address = self.operand(1).0;
+        ffi!(LLVMDIBuilderInsertDeclareRecordBefore(builder, address, variable, path, new, self.0));
+        ffi!(LLVMInstructionSetDebugLoc(self.0, new));
+        ffi!(LLVMDisposeDIBuilder(builder));
+    }
+
     /// The declarations that stand before this instruction.
     pub fn declarations(self) -> Vec<Declaration> {
         let describe = |record| {

@@ -6,12 +6,12 @@ use cleat_llvm::IntPredicate::{LLVMIntUGE, LLVMIntULT};
 use cleat_llvm::Opcode::*;
 use cleat_llvm::{Builder, Function, Module, Value};
 
+use super::PRIVATE;
 use super::objects::{Id, Target, root};
 use super::operation::{Len, Span, is_update, spans};
 use super::origins::Origin;
 use super::patterns::is_pattern;
 use super::rewrite::{Details, Rewriter};
-use super::PRIVATE;
 
 /// Two copies count as writing the same if this many of their first bytes agree.
 const HASHED_BYTES: u64 = 128;
@@ -92,7 +92,12 @@ impl Rewriter<'_> {
         for place in &places {
             let is_unset = self.is_unset(place.span.pointer);
             let details = place.details(self.b.i32(0));
-            self.blame_if(is_unset, (instruction, place.span.pointer), Action::UnsetAddress, details);
+            self.blame_if(
+                is_unset,
+                (instruction, place.span.pointer),
+                Action::UnsetAddress,
+                details,
+            );
         }
         let mut results = self.guard(instruction, &places, || {
             let shadow = self.move_shadow(instruction, &places);

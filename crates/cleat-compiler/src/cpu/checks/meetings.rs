@@ -63,8 +63,7 @@ impl Rewriter<'_> {
             count
         });
         let size = |d| ask(b, "_Z14get_local_sizej", long, &[b.i32(d)]);
-        let meets_in_sub_groups =
-            instructions.iter().copied().any(is_sub_group_barrier);
+        let meets_in_sub_groups = instructions.iter().copied().any(is_sub_group_barrier);
         let mut sites = FxHashMap::default();
         for &barrier in instructions.iter().filter(|&&call| barrier_flags(call).is_some()) {
             let name = barrier.label(STANDS_FOR).or_else(|| called(barrier)).unwrap_or_default();

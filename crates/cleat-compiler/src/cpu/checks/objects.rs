@@ -28,7 +28,6 @@ pub struct Found {
     pub described: Object,
     /// Whether the kernel can see its address as data.
     pub escapes: bool,
-    
 }
 
 impl Found {
@@ -288,7 +287,6 @@ fn list(module: &Module<'_>, kernel: Function, info: &KernelInfo) -> Vec<Found> 
             is_updated: false,
         },
         escapes: false,
-        
     };
     let null = module.context().pointer(GLOBAL).zero();
     let mut all: Vec<_> = [(Space::Null, 0), (Space::Unknown, 1 << 63)]

@@ -60,10 +60,12 @@ impl Rewriter<'_> {
                     _ => field(offset_of!(Extent, writable)),
                 },
                 is_recorded: b.ne(field(offset_of!(Extent, recorded)), b.i64(0)),
-                shadow: (self.checks.uninitialized && object.has_shadow && found.is_buffer()).then(|| {
-                    let at = index as usize * size_of::<Extent>() + offset_of!(Extent, shadow);
-                    b.load(b.context.pointer(GLOBAL), b.offset_by(extents, at as i64), 8)
-                }),
+                shadow: (self.checks.uninitialized && object.has_shadow && found.is_buffer()).then(
+                    || {
+                        let at = index as usize * size_of::<Extent>() + offset_of!(Extent, shadow);
+                        b.load(b.context.pointer(GLOBAL), b.offset_by(extents, at as i64), 8)
+                    },
+                ),
             },
         }
     }

@@ -11,8 +11,6 @@ use cleat_llvm::{Layout, Module, Type, TypeKind, Value};
 
 use super::CONSTANT;
 
-
-
 /// A larger variable that is not all alike is excused as a whole.
 const MOST_BYTES: u64 = 64 << 10;
 
@@ -61,14 +59,11 @@ impl Pattern {
         let mut hasher = DefaultHasher::new();
         bytes.hash(&mut hasher);
         let name = format!("{PREFIX}{:x}.{owner}", hasher.finish());
-        module.variable(&name).unwrap_or_else(
-            || {
-                let made =
-                    module.define_variable(&name, CONSTANT, module.context().byte_array(&bytes));
-                made.set_alignment(128);
-                made
-            },
-        )
+        module.variable(&name).unwrap_or_else(|| {
+            let made = module.define_variable(&name, CONSTANT, module.context().byte_array(&bytes));
+            made.set_alignment(128);
+            made
+        })
     }
 }
 

@@ -6,14 +6,16 @@
 
 use cleat_abi::check::{Checks, UNSET};
 use cleat_llvm::Opcode::*;
-use cleat_llvm::{Builder, Function, Layout, Machine, Module, Place, Value};
+use cleat_llvm::{Builder, Function, Layout, Machine, Module, Place, Type, TypeKind, Value};
 use cleat_spmd::Offset;
 use rustc_hash::FxHashMap;
 
 use super::objects::root;
-use super::operation::{self, Len, is_lifetime_mark, spans, starts_lifetime};
+use super::operation::{
+    self, Len, is_lifetime_mark, is_plain_access, opcode, spans, starts_lifetime,
+};
 use super::patterns::{Pattern, is_pattern};
-use super::{PRIVATE, accesses, meetings};
+use super::{GLOBAL, PRIVATE, accesses, meetings};
 use crate::program::source_name;
 
 /// The label of a variable's name.
@@ -27,7 +29,8 @@ const MAX_PROMOTED_BYTES: u64 = 4096;
 const ROUNDS: usize = 4;
 
 /// Built-ins whose result does not depend on all of each argument.
-const SELECTIVE: [&str; 5] = ["bitselect", "cross", "select", "shuffle", "shuffle2"];
+const SELECTIVE: [&str; 7] =
+    ["bitselect", "cross", "rotate", "select", "shuffle", "shuffle2", "upsample"];
 
 /// Returns the names of the program's functions that remain calls.
 pub fn prepare(
@@ -47,6 +50,10 @@ pub fn prepare(
     let is_built_in = |call: &Value| call.callee().is_some_and(|callee| !own.contains(&callee));
     for call in instructions().filter(is_built_in) {
         meetings::mark(module, call, checks);
+    }
+
+    if checks.bounds {
+        instructions().for_each(|instruction| restore_alignment(module.layout(), instruction));
     }
 
     // The inliner folds loads from constants, wherever they point.
@@ -69,6 +76,36 @@ pub fn prepare(
     let patterns = module.variables().into_iter().filter(|&variable| is_pattern(variable));
     constants.into_iter().chain(patterns).for_each(|variable| variable.make_read_only(true));
     inliner.declined
+}
+
+/// Where Clang sees which array a cast pointer is in, it lowers the access's alignment to the array's.
+/// The access is then harmless here, but not under other compilers. Packed structs are left alone.
+fn restore_alignment(layout: Layout<'_>, access: Value) {
+    let [span] = spans(layout, access)[..] else { return };
+    let ty = if access.is_a(LLVMStore) { access.operand(0).ty() } else { access.ty() };
+    if !is_plain_access(access) || span.alignment >= layout.alignment(ty) {
+        return;
+    }
+    let is_dense = |mut ty: Type| {
+        while let TypeKind::Array(element, _) = ty.kind() {
+            ty = element;
+        }
+        ty.element().is_scalar()
+    };
+    let mut base = span.pointer;
+    while match opcode(base) {
+        Some(LLVMGetElementPtr) => is_dense(base.gep_source_type()),
+        other => other == Some(LLVMAddrSpaceCast),
+    } {
+        base = base.operand(0);
+    }
+    let is_movable = base.is_global_variable() && base.ty().address_space() != Some(GLOBAL);
+    if (base.is_a(LLVMAlloca) && is_dense(base.allocated_type()))
+        || (is_movable && is_dense(base.value_type()))
+    {
+        access.set_alignment(layout.alignment(ty));
+        base.set_alignment(base.alignment().max(layout.alignment(ty)));
+    }
 }
 
 struct Inliner<'a> {

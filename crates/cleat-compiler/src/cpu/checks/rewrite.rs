@@ -60,10 +60,13 @@ pub fn rewrite(
 ) -> Table {
     let (b, checks) = (&Builder::new(module), job.settings.checks);
     let (blocks, instructions) = (in_order(kernel), kernel.instructions());
-    let has_barriers = instructions.iter().any(|&inst| barrier_flags(inst).is_some() || is_sub_group_barrier(inst));
+    let has_barriers = instructions
+        .iter()
+        .any(|&inst| barrier_flags(inst).is_some() || is_sub_group_barrier(inst));
     let is_local = |found: &super::objects::Found| found.described.space == Space::Local;
     let has_groups = has_barriers || (job.kernel.uses_groups && objects.all.iter().any(is_local));
-    let doubts = checks.uninitialized.then(|| shadows::doubts(module.layout(), &instructions, objects));
+    let doubts =
+        checks.uninitialized.then(|| shadows::doubts(module.layout(), &instructions, objects));
 
     let heads: FxHashMap<Block, Block> =
         blocks.iter().map(|&block| (block, kernel.append_block())).collect();
@@ -252,8 +255,7 @@ impl Rewriter<'_> {
     fn call_hook(&self, hook: (Value, Function), site: Value, details: Details, epoch: Value) {
         let Details { origin: Origin { object, offset }, len, value } = details;
         let watch = self.address(self.watch);
-        self.b.call(hook.1, &[hook.0, watch, site, object, offset, len, self.item, value, epoch],
-        );
+        self.b.call(hook.1, &[hook.0, watch, site, object, offset, len, self.item, value, epoch]);
     }
 }
 

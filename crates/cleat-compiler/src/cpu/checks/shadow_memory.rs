@@ -93,14 +93,20 @@ impl Rewriter<'_> {
     }
 
     /// Emits `emit` for each shadow that the place may have, and joins the results.
-    fn in_shadow(&self, place: &Located, emit: impl Fn(Shadowed) -> Option<Value>) -> Option<Value> {
+    fn in_shadow(
+        &self,
+        place: &Located,
+        emit: impl Fn(Shadowed) -> Option<Value>,
+    ) -> Option<Value> {
         let visit = |&id: &Id| {
-            let (start, is_buffer) = (self.limits[id as usize].shadow?, self.objects.get(id).is_buffer());
+            let (start, is_buffer) =
+                (self.limits[id as usize].shadow?, self.objects.get(id).is_buffer());
             let inside = || {
                 let at = self.b.offset(start, place.origin.offset);
                 emit(Shadowed { at, is_buffer }).into_iter().collect()
             };
-            self.when(self.both(self.is_object(place.origin, id), self.is_shadowed(id)), inside).pop()
+            self.when(self.both(self.is_object(place.origin, id), self.is_shadowed(id)), inside)
+                .pop()
         };
         place.target.objects.iter().filter_map(visit).reduce(|one, other| self.b.or(one, other))
     }
@@ -175,7 +181,12 @@ impl Rewriter<'_> {
     }
 
     /// Reports the first bytes of a copy to global memory that are unset and not excused.
-    fn expect_copy_set(&self, instruction: Value, [to, from]: [&Located; 2], (source, alignment): (Value, u64)) {
+    fn expect_copy_set(
+        &self,
+        instruction: Value,
+        [to, from]: [&Located; 2],
+        (source, alignment): (Value, u64),
+    ) {
         let (b, is_global) = (self.b, self.is_global(to));
         if is_global.is_zero() {
             return;
@@ -202,7 +213,7 @@ impl Rewriter<'_> {
             let origin = Origin { offset: b.add(to.origin.offset, earliest), ..to.origin };
             let details = Details { origin, len: b.i64(unit as i64), value: b.i32(0) };
             let (is_unset, sources) = (b.ne(earliest, to.len), &from.target.objects);
-self.report_unset_if(is_unset, instruction, Action::UnsetStore, details, sources);
+            self.report_unset_if(is_unset, instruction, Action::UnsetStore, details, sources);
             Vec::new()
         });
     }

@@ -230,6 +230,12 @@ impl Rewriter<'_> {
             LLVMCall if intrinsic(instruction).as_deref() == Some("llvm.bswap") => {
                 b.intrinsic("llvm.bswap", &[shadow(0)])
             }
+            LLVMCall
+                if let Some(name @ ("llvm.fshl" | "llvm.fshr")) =
+                    intrinsic(instruction).as_deref() =>
+            {
+                with_spread(b.intrinsic(name, &[shadow(0), shadow(1), bits(2)]), 2)
+            }
             _ => {
                 let shadows = inputs(instruction).into_iter().filter_map(|v| self.shadow(v));
                 let spread = shadows.map(|shadow| self.spread(shadow, ty));

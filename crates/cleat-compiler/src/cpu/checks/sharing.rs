@@ -270,8 +270,7 @@ impl Signals {
         };
         let acquires = all().filter(|&at| is_ordered(at, 0) && graph.nodes[at].is_used());
         let releases = all().filter(|&at| is_ordered(at, 1) && !graph.nodes[at].is_a(LLVMLoad));
-        let meets =
-            || all().filter(|&at| operation::is_sub_group_barrier(graph.nodes[at]));
+        let meets = || all().filter(|&at| operation::is_sub_group_barrier(graph.nodes[at]));
         let after_acquire = graph.reach(&graph.successors, acquires, false);
         let before_release = graph.reach(&graph.predecessors, releases, false);
         let after_meeting = graph.reach(&graph.successors, meets(), false);
