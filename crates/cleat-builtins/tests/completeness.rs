@@ -118,6 +118,7 @@ impl Clang<'_> {
         clang.args(["-cc1", "-triple", "spir64-unknown-unknown", "-w", "-fno-caret-diagnostics"]);
         clang.args([format!("-cl-std={}", self.standard), format!("-cl-ext=-all{enabled}")]);
         clang.args(extensions.iter().map(|name| format!("-D{name}=1")));
+        clang.arg("-D__opencl_subgroup_builtins=1");
         clang.args(["-finclude-default-header", "-fdeclare-opencl-builtins", "-isystem"]);
         clang.arg(headers()).args(options).arg(path).output().unwrap()
     }

@@ -30,6 +30,8 @@ const ALWAYS: &[&str] = &[
     "-D__CLEAT__=1",
     "-D__IMAGE_SUPPORT__=1",
     "-D__OPENCL_VERSION__=300",
+    // Before OpenCL C 2.0, Clang would declare only the sub-group functions that extensions add.
+    "-D__opencl_subgroup_builtins=1",
 ];
 
 /// Errors in today's Clang that were warnings when most kernels were written.
