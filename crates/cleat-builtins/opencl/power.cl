@@ -89,6 +89,25 @@ BUILTIN T hypot(T x, T y) {
     return (a == INF) | (b == INF) ? INF : result;
 }
 
+BUILTIN T cbrt(T x) {
+    T high = BY_PRECISION(0x1p60f, 0x1p500), up = BY_PRECISION(0x1p24f, 0x1p100);
+    T a = ABS(x), factor = a > high ? 1 / up : a < 1 / high ? up : 1;
+    a *= factor * factor * factor;
+    // A number's bits are nearly its logarithm, which gives the reciprocal root within 3.5 %.
+    int third = (int)((float)(int)(TO_BITS(a) >> (BITS - 32)) * (1.0f / 3));
+    T r = FROM_BITS((U)(BY_PRECISION(0x54a232a3, 0x553ef0ff) - third) << (BITS - 32));
+    // Each step cubes the error.
+#pragma unroll
+    for (int step = 0; step < 2; step++) {
+        T error = MAD(-(a * r), r * r, (T)1);
+        r = MAD(r * error, MAD(error, (T)2 / 9, (T)1 / 3), r);
+    }
+    T root = a * r * r;
+    root = MAD(MAD(-(root * root), root, a), r * r * ((T)1 / 3), root);
+    T inverse = FROM_BITS(2 * TO_BITS((T)1) - TO_BITS(factor));
+    return (x == 0) | (ABS(x) == INF) ? x : COPYSIGN(root * inverse, x);
+}
+
 BUILTIN T sqrt(T x) { return SQRT(x); }
 BUILTIN T rsqrt(T x) { return 1 / SQRT(x); }
 
@@ -98,6 +117,7 @@ PER_ELEMENT_XY(pow)
 PER_ELEMENT_XN(pown)
 PER_ELEMENT_XY(powr)
 PER_ELEMENT_XY(hypot)
+PER_ELEMENT_X(cbrt)
 
 BUILTIN T sqrt(T x) { return SQRT(x); }
 BUILTIN T rsqrt(T x) { return 1 / SQRT(x); }

@@ -1,4 +1,4 @@
-// The math functions that kernels seldom use, most of them from libclc.
+// The math functions that kernels seldom use, some of them from libclc.
 
 #ifndef TEMPLATE
 #include "approximation.h"
@@ -45,10 +45,7 @@ BUILTIN float rootn(float x, int n) { return rootn((double)x, n); }
 
 #elif WIDTH == 1
 
-BUILTIN T libclc_cbrt(T x);
 BUILTIN T libclc_lgamma(T x);
-
-BUILTIN T cbrt(T x) { return libclc_cbrt(x); }
 
 // libclc's own overflows on tiny negative numbers, and keeps the sign of infinity.
 BUILTIN T lgamma(T x) {
@@ -65,7 +62,6 @@ EACH_WRITABLE_SPACE(LGAMMA_R)
 
 #else
 
-PER_ELEMENT_X(cbrt)
 PER_ELEMENT_X(lgamma)
 PER_ELEMENT_X(tgamma)
 PER_ELEMENT_XN(rootn)
