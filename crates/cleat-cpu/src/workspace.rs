@@ -34,10 +34,10 @@ pub fn enter(
     // A thread's locals are gone by the time that `atexit` handlers run, and those may launch too.
     let workspace = match KEPT.try_with(Cell::take).ok().flatten() {
         Some(kept) if kept.scratch.len() >= needed => kept,
-        Some(Workspace { stack, .. }) => Workspace { stack, scratch: Mapping::new(needed)? },
+        Some(Workspace { stack, .. }) => Workspace { stack, scratch: new_scratch(needed)? },
         None => Workspace {
             stack: Mapping::new(STACK_BYTES + STACK_ALLOWANCE)?,
-            scratch: Mapping::new(needed)?,
+            scratch: new_scratch(needed)?,
         },
     };
 
@@ -56,6 +56,19 @@ pub fn enter(
         _ = KEPT.try_with(|kept| kept.set(Some(workspace)));
     }
     Ok(())
+}
+
+/// A masked access whose idle lanes reach into a page that was never touched takes hundreds of
+/// cycles, every time. So the margins are touched.
+fn new_scratch(bytes: usize) -> io::Result<Mapping> {
+    const LEAST_PAGE: usize = 4096;
+    let scratch = Mapping::new(bytes)?;
+    let margin = (0..SCRATCH_MARGIN).step_by(LEAST_PAGE);
+    for offset in margin.flat_map(|offset| [offset, bytes - 1 - offset]) {
+        // SAFETY: The new mapping holds both margins.
+        unsafe { scratch.start().add(offset).write_volatile(0) };
+    }
+    Ok(scratch)
 }
 
 #[cfg(test)]
