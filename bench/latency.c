@@ -1,17 +1,13 @@
 /* The fixed costs of an OpenCL driver. Prints one "label<TAB>value" line for each.
  * Usage: latency cpu|gpu */
 #define _POSIX_C_SOURCE 200809L
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
+#include "host.h"
 #include <glob.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { WARM_UP = 200, REPEATS = 2001, CHAIN = 10000, CHAINS = 5 };
+enum { WARM_UP = 200, REPEATS = MOST_REPEATS, CHAIN = 10000, CHAINS = 5 };
 
 static const char *source =
     "__kernel void empty(__global uint *x) {}\n"
@@ -26,50 +22,6 @@ static cl_command_queue queue;
 static cl_mem cell;
 static cl_kernel empty, bump, spin;
 static cl_uint bumps;
-
-static void require(int ok, const char *what) {
-    if (!ok) {
-        fprintf(stderr, "failed: %s\n", what);
-        exit(1);
-    }
-}
-#define CHECK(call) require((call) == CL_SUCCESS, #call)
-
-static double seconds(clockid_t clock) {
-    struct timespec t;
-    clock_gettime(clock, &t);
-    return t.tv_sec + t.tv_nsec * 1e-9;
-}
-
-static double now(void) { return seconds(CLOCK_MONOTONIC); }
-
-static int ascending(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-static double median_seconds(void (*action)(void), int warm_up, int repeats) {
-    static double times[REPEATS];
-    for (int i = 0; i < warm_up; i++) action();
-    for (int i = 0; i < repeats; i++) {
-        double start = now();
-        action();
-        times[i] = now() - start;
-    }
-    qsort(times, repeats, sizeof *times, ascending);
-    return times[repeats / 2];
-}
-
-static cl_device_id find_device(cl_device_type type) {
-    cl_platform_id platforms[16];
-    cl_uint count;
-    cl_device_id device = NULL;
-    CHECK(clGetPlatformIDs(16, platforms, &count));
-    for (cl_uint i = 0; i < count && i < 16; i++)
-        if (clGetDeviceIDs(platforms[i], type, 1, &device, NULL) == CL_SUCCESS) break;
-    require(device != NULL, "finding a device of that type");
-    return device;
-}
 
 static cl_kernel make_kernel(cl_program program, const char *name) {
     cl_kernel kernel = clCreateKernel(program, name, NULL);

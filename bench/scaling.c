@@ -1,10 +1,7 @@
 /* How time and memory grow with the size of the work. Each measurement has its own process and an
  * empty cache, and checks its result. Usage: scaling EMPTY_FOLDER */
 #define _GNU_SOURCE
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "host.h"
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -16,19 +13,8 @@ static const char BUMP[] = "kernel void k0(global uint *x) { x[0] += 1; }\n";
 static cl_context context;
 static cl_command_queue queue;
 
-static void require(int ok, const char *what) {
-    if (!ok) {
-        fprintf(stderr, "failed: %s\n", what);
-        exit(1);
-    }
-}
-#define CHECK(call) require((call) == CL_SUCCESS, #call)
-
 static void open_device(void) {
-    cl_platform_id platform;
-    cl_device_id device;
-    CHECK(clGetPlatformIDs(1, &platform, NULL));
-    CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, NULL));
+    cl_device_id device = find_device(CL_DEVICE_TYPE_CPU);
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
 }

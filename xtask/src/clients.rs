@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use tempfile::TempDir;
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 use crate::driver::Driver;
 use crate::{packages, python};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Client {
     Pyopencl,
     Clblast,
@@ -28,6 +28,10 @@ struct Needs {
 }
 
 impl Client {
+    /// Those whose time says something about the driver.
+    pub const TIMED: [Self; 6] =
+        [Self::Opencv, Self::Ffmpeg, Self::Tinygrad, Self::Hashcat, Self::Pyopencl, Self::Clblast];
+
     fn needs(self) -> Needs {
         let (script, debian, pypi): (_, &[_], &[_]) = match self {
             Self::Pyopencl => {
@@ -46,24 +50,35 @@ impl Client {
 }
 
 pub fn run(sh: &Shell, clients: &[Client], options: &[String]) -> Result<()> {
-    let mut debian = vec![packages::OPENCL, packages::PYTHON];
-    debian.extend(crate::all_if_none(clients).iter().map(|client| client.needs().debian));
-    let driver = Driver::build(sh, &debian)?;
+    let driver = Driver::build(sh, &[packages::OPENCL, packages::PYTHON])?;
     crate::run_each(clients, |&client| {
-        let needs = client.needs();
-        // Intel's packages bring an OpenCL driver of their own, which the others must not find.
-        let environment = if client == Client::Sycl { "sycl" } else { "clients" };
-        let python = python::environment(sh, environment, needs.pypi)?;
-        let script = crate::root().join("tests/clients").join(needs.script);
-        // Clients keep binaries of their own, which would hide the compiler from the test.
-        let home = TempDir::with_prefix("cleat-client-")?;
-        let mut command = cmd!(sh, "{python} -B {script} {options...}")
-            .envs(["HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"].map(|name| (name, home.path())));
-        if client == Client::Pyopencl {
-            command = command.env("PYOPENCL_SRC", pyopencl_source(sh, &python)?);
-        }
+        let (command, _home) = command(sh, client, options, None)?;
         Ok(driver.serve_strictly(command).run()?)
     })
+}
+
+/// Installs a client, and gives the command that runs it in a new home, for at most `seconds`.
+pub fn command<'a>(
+    sh: &'a Shell,
+    client: Client,
+    options: &[String],
+    seconds: Option<f64>,
+) -> Result<(Cmd<'a>, TempDir)> {
+    let needs = client.needs();
+    packages::install_for_build(sh, &[needs.debian])?;
+    // Intel's packages bring an OpenCL driver of their own, which the others must not find.
+    let environment = if client == Client::Sycl { "sycl" } else { "clients" };
+    let python = python::environment(sh, environment, needs.pypi)?;
+    let script = crate::root().join("tests/clients").join(needs.script);
+    let limit = seconds.into_iter().flat_map(|seconds| ["timeout".into(), seconds.to_string()]);
+    // Clients keep binaries of their own, which would hide the compiler from the test.
+    let home = TempDir::with_prefix("cleat-client-")?;
+    let mut command = cmd!(sh, "env {limit...} {python} -B {script} {options...}")
+        .envs(["HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"].map(|name| (name, home.path())));
+    if client == Client::Pyopencl {
+        command = command.env("PYOPENCL_SRC", pyopencl_source(sh, &python)?);
+    }
+    Ok((command, home))
 }
 
 /// PyOpenCL's tests are only in its source release.

@@ -19,6 +19,7 @@ mod lint;
 mod offline;
 mod packages;
 mod piglit;
+mod probes;
 mod python;
 mod test;
 mod tester;
@@ -59,6 +60,11 @@ enum Task {
         /// For bench/checks.py, such as --only REGEX or --suite DIR
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
+    },
+    /// Compare one thing at a time with the peers: math functions, threads, real programs
+    Probe {
+        /// What to measure [default: all]
+        probes: Vec<probes::Probe>,
     },
     /// Time the language server, from an edit to diagnostics and to cycle counts
     BenchEditor {
@@ -131,6 +137,7 @@ fn main() -> Result<()> {
         Task::Lint => lint::run(sh),
         Task::Bench { no_peers, options } => bench::run(sh, !no_peers, &options),
         Task::BenchChecks { options } => checks::bench(sh, &options),
+        Task::Probe { probes } => probes::run(sh, &probes),
         Task::BenchEditor { options } => editor::bench(sh, &options),
         Task::BenchModel { options } => offline::bench(sh, &options),
         Task::Dist { packages } => dist::run(sh, &packages),
