@@ -50,6 +50,8 @@ CASE(buffer_uses_host_memory_in_place, CLEAT)
     cl_kernel kernel = kernel_of("kernel void k(global int16 *p) { p[get_global_id(0)] += 3; }\n", NULL);
     OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
     OK(launch(kernel, 4, 0));
+    if (is_gpu()) /* It works on a copy, which a map brings back. */
+        MADE(clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, 256, NO_EVENTS, &err));
     TRUE(data[0] == 0 && data[1] == 3 && data[64] == 3);
     TRUE(MADE(clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 8, 4, NO_EVENTS, &err)) == data + 3);
     TRUE(INFO(void *, clGetMemObjectInfo, MADE(PART(buffer, 0, 128, 4)), CL_MEM_HOST_PTR) == data + 33);

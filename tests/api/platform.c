@@ -25,6 +25,7 @@ CASE(platform_identity, CLEAT)
 CASE(platform_listing_starts_no_thread, CLEAT)
 {
     struct stat tasks;
+    setenv("CLEAT_DEVICES", "cpu", 1); /* CUDA starts threads of its own: see ../gpu. */
     setup();
     TRUE(!stat("/proc/self/task", &tasks) && tasks.st_nlink == 3); /* ".", ".." and one thread */
 }
@@ -74,6 +75,11 @@ CASE(sub_devices, SPEC)
     size_t size;
     setenv("CLEAT_THREADS", "5", 1);
     find_device();
+    if (is_gpu()) {
+        TRUE(INFO(cl_uint, clGetDeviceInfo, device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES) == 0);
+        WANT(CL_INVALID_VALUE, clCreateSubDevices(device, PARTS(CL_DEVICE_PARTITION_EQUALLY, 2), 0, NULL, &count));
+        return;
+    }
     OK(clCreateSubDevices(device, PARTS(CL_DEVICE_PARTITION_EQUALLY, 2), 0, NULL, &count));
     TRUE(count == 2);
     WANT(CL_INVALID_VALUE, clCreateSubDevices(device, PARTS(CL_DEVICE_PARTITION_EQUALLY, 2), 1, parts, NULL));

@@ -128,6 +128,7 @@ CASE(machine_code_size_follows_the_source, CLEAT)
     glob_t objects;
     struct stat file;
     setenv("CLEAT_DUMP", "dump", 1);
+    setenv("CLEAT_DEVICES", "cpu", 1); /* ../gpu/test_ptx.py has the same for PTX. */
     setup();
     for (int large = 0; large < 2; large++) {
         cl_kernel kernel = kernel_of("typedef struct { short cell[ROWS][64]; } table;\n"
@@ -222,13 +223,17 @@ CASE(kernel_takes_an_empty_struct, CLEAT)
 
 CASE(kernel_takes_large_arguments, SPEC)
 {
-    static int table[1000] = {[999] = 7};
+    static int table[1000];
+    char options[32];
     setup();
-    cl_kernel kernel = kernel_of("typedef struct { int cell[1000]; } table;\n"
-                                 "kernel void k(global int *p, table t, long16 v) { *p = t.cell[*p] + v.sf; }\n", NULL);
-    OK(clSetKernelArg(kernel, 1, sizeof table, table));
+    int cells = INFO(size_t, clGetDeviceInfo, device, CL_DEVICE_MAX_PARAMETER_SIZE) / sizeof(int) - 64;
+    table[cells - 1] = 7;
+    sprintf(options, "-DCELLS=%d", cells);
+    cl_kernel kernel = kernel_of("typedef struct { int cell[CELLS]; } table;\n"
+                                 "kernel void k(global int *p, table t, long16 v) { *p = t.cell[*p] + v.sf; }\n", options);
+    OK(clSetKernelArg(kernel, 1, cells * sizeof(int), table));
     OK(clSetKernelArg(kernel, 2, 128, &(cl_long16){.s[15] = 30}));
-    TRUE(apply(kernel, 999) == 37);
+    TRUE(apply(kernel, cells - 1) == 37);
 }
 
 CASE(launch_ranges, SPEC)

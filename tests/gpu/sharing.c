@@ -1,5 +1,6 @@
 /* Buffers that move between the host, the CPU and the GPU. */
 #include "both.h"
+#include <glob.h>
 
 enum { COUNT_OF_INTS = 3 << 20, BYTES = COUNT_OF_INTS * sizeof(int) };
 
@@ -12,6 +13,17 @@ CASE(gpu_is_the_default_and_the_list_can_be_narrowed, CLEAT)
     if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_DEFAULT, 1, &device, NULL))
         skip("no GPU");
     TRUE(INFO(cl_device_type, clGetDeviceInfo, device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_GPU);
+}
+
+CASE(listing_gpus_starts_no_thread_of_cleats, CLEAT)
+{
+    glob_t names;
+    find_device();
+    TRUE(!glob("/proc/self/task/*/comm", 0, NULL, &names));
+    for (size_t i = 0; i < names.gl_pathc; i++) {
+        char name[32];
+        CHECK(fgets(name, sizeof name, fopen(names.gl_pathv[i], "r")) && strncmp(name, "cleat", 5), "%s", name);
+    }
 }
 
 CASE(hidden_gpus_leave_the_cpu, CLEAT)

@@ -26,6 +26,8 @@ void find_device(void)
     device = devices[chosen];
 }
 
+int is_gpu(void) { return INFO(cl_device_type, clGetDeviceInfo, device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_GPU; }
+
 void setup(void)
 {
     find_device();

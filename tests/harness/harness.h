@@ -66,6 +66,7 @@ extern const char PLUS_ONE[]; /* kernel k(global int *p): adds 1 to p[id] */
 
 void want(cl_int code, const char *name, cl_int got, const char *call);
 void find_device(void);
+int is_gpu(void); /* of the device that was found */
 void setup(void); /* find_device, then a new context and queue */
 const cl_icd_dispatch *driver(void);
 int version_of(const char *text); /* "OpenCL 3.1 ..." gives 31 */

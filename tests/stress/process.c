@@ -79,10 +79,20 @@ CASE(process_home_missing, CLEAT)
 
 CASE(process_home_unset, CLEAT) { unsetenv("HOME"), unsetenv("XDG_CACHE_HOME"), full_use(1); }
 
+/* CUDA does not work in a child whose parent has started it. */
+static void refused_use(int unused)
+{
+    setup();
+    cl_kernel kernel = kernel_of(PLUS_ONE, NULL);
+    cl_mem buffer = buffer_of(4, NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    WANT(CL_OUT_OF_RESOURCES, launch(kernel, 1, 1));
+}
+
 static void use_in_child(void)
 {
     note("in the child");
-    join(spawn(full_use, 2));
+    join(spawn(device && is_gpu() ? refused_use : full_use, 2));
     note("in the parent, after the child");
     full_use(3);
     note("both worked");

@@ -1,4 +1,4 @@
-//! Packs what `tests/gpu/bundle.py` needs, for a machine that has a GPU and no Rust.
+//! Tests the GPU's device, and packs what `tests/gpu/bundle.py` needs on a machine without Rust.
 
 use std::path::Path;
 
@@ -10,6 +10,16 @@ use crate::{clients, packages, piglit, python};
 
 /// That of Ubuntu 24.04.
 const PYTHON_VERSION: &str = "3.12";
+
+/// Has NVIDIA's assembler check the PTX, then runs what needs a GPU or reports it as skipped.
+pub fn test(sh: &Shell, driver: &Driver) -> Result<()> {
+    let python = python::environment(sh, "offline", &["pytest", python::PTXAS])?;
+    let tests = crate::root().join("tests/gpu");
+    let command = cmd!(sh, "{python} -B -m pytest -q -p no:cacheprovider {tests}");
+    let cleat = driver.library.with_file_name("cleat");
+    driver.serve_strictly(command).env("CLEAT_COMPILER", cleat).run()?;
+    crate::test::run_suite(sh, driver, "tests/gpu/run")
+}
 
 pub fn bundle(sh: &Shell) -> Result<()> {
     let tools = ["binutils", "xz-utils"];

@@ -21,7 +21,7 @@ const PYTHON: &[&str] = &[
     "pytest",
     "pytest-xdist",
     "blake3",
-    "nvidia-cuda-nvcc-cu12==12.9.86",
+    python::PTXAS,
 ];
 
 pub fn test(sh: &Shell, driver: &Driver) -> Result<()> {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 pub const PYOPENCL: &str = "pyopencl==2026.1.5";
+pub const PTXAS: &str = "nvidia-cuda-nvcc-cu12==12.9.86";
 
 /// The interpreter of the environment `name`, with `requirements` installed.
 pub fn environment(sh: &Shell, name: &str, requirements: &[&str]) -> Result<PathBuf> {

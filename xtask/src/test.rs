@@ -26,7 +26,7 @@ pub enum Part {
     Fuzz,
     /// Misuse, limits and awkward host programs
     Stress,
-    /// What only a GPU does; these are skipped without one
+    /// PTX for every kernel case, and what only a GPU does, which is skipped without one
     Gpu,
     /// `cleat test`, on files that pass, fail and crash
     Tester,
@@ -79,7 +79,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
         Part::Builtins => builtins::run_on(sh, &driver, &[]),
         Part::Api => run_suite(sh, &driver, "tests/api/run"),
         Part::Fuzz => fuzz::run_on(sh, &driver, &["--count=300".into(), "--no-reduce".into()]),
-        Part::Gpu => run_suite(sh, &driver, "tests/gpu/run"),
+        Part::Gpu => crate::gpu::test(sh, &driver),
         Part::Stress => run_suite(sh, &driver, "tests/stress/run"),
         Part::Tester => tester::run(sh, &driver),
         Part::Checks => checks::test(sh, &driver),
@@ -93,7 +93,7 @@ pub fn run(sh: &Shell, parts: &[Part]) -> Result<()> {
     })
 }
 
-fn run_suite(sh: &Shell, driver: &Driver, script: &str) -> Result<()> {
+pub fn run_suite(sh: &Shell, driver: &Driver, script: &str) -> Result<()> {
     let script = crate::root().join(script);
     // Each case chooses its own cache.
     Ok(driver.serve_strictly(cmd!(sh, "{script}")).env_remove("CLEAT_CACHE_DIR").run()?)

@@ -59,6 +59,9 @@ pub struct Variant {
     /// A buffer is too large for the caches. On a GPU: the launch fills it several times over.
     /// This only guides the compiler.
     pub streams: bool,
+    /// On a GPU: the launch is far from filling it, so a thread may have many registers.
+    /// This only guides the compiler.
+    pub sparse: bool,
     /// On a GPU: every buffer's address is a multiple of [`ALIGNMENT`].
     pub aligned: bool,
     /// Integer arguments, by their index, that have these bits.

@@ -13,7 +13,9 @@
 pub const MAX_BLOCK: u64 = 1024;
 /// The same, for code that merges groups.
 pub const MERGED_BLOCK: u64 = 256;
-/// The work-items in a full sub-group.
+/// The most threads for each multiprocessor in a [sparse](crate::code::Variant::sparse) launch.
+pub const SPARSE_THREADS: u64 = 512;
+/// The work-items in a full sub-group, unless the kernel requires fewer.
 pub const SUB_GROUP: u32 = 32;
 /// The most bytes of arguments: with the [`Grid`] and padding, what every GPU takes.
 pub const ARGUMENT_BYTES: u64 = 3840;

@@ -17,6 +17,27 @@ BUILTIN void gpu_mem_fence(cl_mem_fence_flags flags) { fence(flags); }
 BUILTIN void gpu_read_mem_fence(cl_mem_fence_flags flags) { fence(flags); }
 BUILTIN void gpu_write_mem_fence(cl_mem_fence_flags flags) { fence(flags); }
 
+INLINE bool is_within_group(memory_scope scope) {
+    return scope != memory_scope_device && scope != __OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES;
+}
+
+BUILTIN void gpu_atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order,
+                                        memory_scope scope) {
+    if (!is_within_group(scope) || order == __ATOMIC_SEQ_CST)
+        __atomic_thread_fence(order);
+    else if (order != memory_order_relaxed)
+        __cleat_group_fence();
+}
+
+// The hardware's barrier orders accesses for the group alone.
+COLLECTIVE void gpu_work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
+    if (!is_within_group(scope))
+        __atomic_thread_fence(__ATOMIC_RELEASE);
+    barrier(flags);
+    if (!is_within_group(scope))
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+}
+
 // These promise no ordering, and here it would cost a fence on each side.
 #define EXCHANGES(space, type, prefix) \
     BUILTIN type gpu_##prefix##_xchg(volatile space type *p, type x) { \

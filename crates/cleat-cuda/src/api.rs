@@ -53,12 +53,14 @@ pub enum Attribute {
     CapabilityMajor = 75,
     CapabilityMinor = 76,
     MaxSharedBytes = 97,
+    ManagesAddresses = 102,
 }
 
 pub const CONTEXT_BLOCKS_IN_WAITS: c_uint = 0x4;
 pub const CONTEXT_KEEPS_LOCAL_MEMORY: c_uint = 0x10;
 pub const STREAM_NON_BLOCKING: c_uint = 0x1;
 pub const EVENT_DISABLE_TIMING: c_uint = 0x2;
+pub const HOST_PORTABLE_AND_MAPPED: c_uint = 0x3;
 pub const FUNCTION_SHARED_BYTES: c_int = 1;
 pub const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
 pub const JIT_ERROR_LOG: c_int = 5;
@@ -91,6 +93,37 @@ pub struct Copy3d {
     pub size: [usize; 3],
 }
 
+const ON_DEVICE: c_int = 1;
+
+/// `CUmemAllocationProp`.
+#[repr(C)]
+pub struct Backing {
+    kind: c_int,
+    exports: c_int,
+    location: [c_int; 2],
+    metadata_and_flags: [u64; 2],
+}
+
+impl Backing {
+    /// Plain memory of the device's.
+    pub fn on(device: c_int) -> Self {
+        Self { kind: 1, exports: 0, location: [ON_DEVICE, device], metadata_and_flags: [0; 2] }
+    }
+}
+
+/// `CUmemAccessDesc`.
+#[repr(C)]
+pub struct Access {
+    location: [c_int; 2],
+    flags: c_int,
+}
+
+impl Access {
+    pub fn read_write(device: c_int) -> Self {
+        Self { location: [ON_DEVICE, device], flags: 0x3 }
+    }
+}
+
 macro_rules! functions {
     ($($name:ident($($param:ty),*);)*) => {
         pub struct Api {
@@ -119,6 +152,7 @@ functions! {
     cuDeviceGet(*mut c_int, c_int);
     cuDeviceGetName(*mut c_char, c_int, c_int);
     cuDeviceGetAttribute(*mut c_int, Attribute, c_int);
+    cuDeviceGetUuid(*mut [u8; 16], c_int);
     cuDeviceTotalMem_v2(*mut usize, c_int);
     cuCtxCreate_v2(*mut Handle, c_uint, c_int);
     cuCtxPushCurrent_v2(Handle);
@@ -126,6 +160,15 @@ functions! {
     cuMemAlloc_v2(*mut *mut u8, usize);
     cuMemFree_v2(*mut u8);
     cuMemHostAlloc(*mut *mut u8, usize, c_uint);
+    cuMemFreeHost(*mut u8);
+    cuMemGetAllocationGranularity(*mut usize, *const Backing, c_int);
+    cuMemAddressReserve(*mut *mut u8, usize, usize, u64, u64);
+    cuMemAddressFree(*mut u8, usize);
+    cuMemCreate(*mut u64, usize, *const Backing, u64);
+    cuMemRelease(u64);
+    cuMemMap(*mut u8, usize, usize, u64, u64);
+    cuMemUnmap(*mut u8, usize);
+    cuMemSetAccess(*mut u8, usize, *const Access, usize);
     cuMemHostRegister_v2(*mut u8, usize, c_uint);
     cuMemHostUnregister(*mut u8);
     cuMemcpyHtoDAsync_v2(*mut u8, *const u8, usize, Handle);

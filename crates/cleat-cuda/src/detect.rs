@@ -8,7 +8,7 @@ use cleat_abi::features::Family;
 use cleat_abi::gpu::MAX_BLOCK;
 use cleat_backend::formats::image_formats;
 use cleat_backend::specialize::When;
-use cleat_runtime::device::{Device, Properties};
+use cleat_runtime::device::{Device, Properties, Sharing};
 use cleat_runtime::system;
 use opencl_sys::CL_DEVICE_TYPE_GPU;
 
@@ -54,10 +54,12 @@ fn describe(
     host: &Arc<dyn Device>,
 ) -> Option<(Gpu, Properties)> {
     let (mut device, mut name, mut memory) = (0, [0u8; 256], 0);
+    let mut uuid = [0; 16];
     // SAFETY: the pointers are writable, and the name has room for one more byte.
     let known = unsafe {
         (api.cuDeviceGet)(&mut device, ordinal) == SUCCESS
             && (api.cuDeviceGetName)(name.as_mut_ptr().cast(), 255, device) == SUCCESS
+            && (api.cuDeviceGetUuid)(&mut uuid, device) == SUCCESS
             && (api.cuDeviceTotalMem_v2)(&mut memory, device) == SUCCESS
     };
     let ask = |attribute| {
@@ -93,8 +95,7 @@ fn describe(
         corrects_errors: ask(Attribute::EccEnabled) != 0,
         preferred_group_multiple: WARP as usize,
         global_memory: memory as u64,
-        // Each buffer has an address range on the host too.
-        max_allocation: (memory as u64 / 2).min(host.properties().max_allocation),
+        max_allocation: memory as u64 / 2,
         cache: ask(Attribute::L2Bytes),
         cache_line: 128,
         local_memory: limits.shared_bytes,
@@ -108,7 +109,9 @@ fn describe(
     // The CPU device reports a bad value.
     let specialize = When::parse(std::env::var_os("CLEAT_SPECIALIZE")).unwrap_or(When::Hot);
     let (host, state) = (host.clone(), State::default());
-    Some((Gpu { api, device, host, settings, specialize, limits, state }, properties))
+    let manages_addresses = ask(Attribute::ManagesAddresses) != 0;
+    let sharing = if manages_addresses { Sharing::Mapped } else { Sharing::Addresses };
+    Some((Gpu { api, device, uuid, sharing, host, settings, specialize, limits, state }, properties))
 }
 
 fn target_for(capability: u64, version: c_int) -> Option<u64> {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use cleat_abi::code::Settings;
 use cleat_abi::kernel::KernelInfo;
 use cleat_backend::specialize::When;
-use cleat_runtime::device::{Device, Fault};
+use cleat_runtime::device::{Device, Fault, Sharing};
 use cleat_runtime::object::lock;
 
 use crate::api::{self, Api, Handle, Status};
@@ -20,6 +20,8 @@ use crate::print::PrintBuffer;
 pub struct Gpu {
     pub api: &'static Api,
     pub device: c_int,
+    pub uuid: [u8; 16],
+    pub sharing: Sharing,
     /// It allocates, copies and fills the host's memory.
     pub host: Arc<dyn Device>,
     pub settings: Settings,

@@ -146,11 +146,8 @@ mod tests {
             assert!((0..3).all(|d| blocks[d] <= LIMITS.grid[d]));
             let ids =
                 |d: usize| grid.first_item[d]..grid.first_item[d] + blocks[d] * grid.local_size[d];
-            for d in 0..3 {
-                assert_eq!(
-                    grid.first_item[d],
-                    shape.global_offset[d] + grid.first_group[d] * size[d]
-                );
+            for (d, size) in size.into_iter().enumerate() {
+                assert_eq!(grid.first_item[d], shape.global_offset[d] + grid.first_group[d] * size);
                 assert!(ids(d).end <= shape.global_offset[d] + shape.global_size[d]);
             }
             for id in ids(0).flat_map(|x| ids(1).flat_map(move |y| ids(2).map(move |z| [x, y, z])))

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use cleat_abi::code::{SMALL_LIMIT, Variant};
-use cleat_abi::gpu::MAX_BLOCK;
+use cleat_abi::gpu::{MAX_BLOCK, SPARSE_THREADS};
 use cleat_abi::kernel::ArgKind;
 use cleat_abi::launch::ALIGNMENT;
 use cleat_backend::variants::Variants;
@@ -14,7 +14,7 @@ use crate::code::{Loaded, Source};
 use crate::gpu::call;
 use crate::grids::{self, Piece, WARP};
 use crate::print::PrintBuffer;
-use crate::stream::Stream;
+use crate::stream::{Giving, Stream};
 use crate::variables;
 
 /// A launch that fills the GPU this many times loses nothing if each thread takes several work-items.
@@ -58,6 +58,7 @@ impl Kernel {
             aligned: shape.aligned,
             short: [false, global[1] == 1, global[2] == 1],
             streams: may_share && items(shape) >= STREAMING_FILLS * limits.resident_threads,
+            sparse: items(shape) <= SPARSE_THREADS * limits.multiprocessors && { static T: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var_os("TUNE_DENSE").is_none()); *T },
             ..Variant::default()
         };
         (size, variant)
@@ -149,7 +150,7 @@ pub unsafe fn start(
 
     let ([x, y, z], [u, v, w]) =
         (piece.blocks.map(|n| n as u32), piece.grid.local_size.map(|n| n as u32));
-    let (current, raw) = stream.enter()?;
+    let Giving { current, raw, .. } = &stream.give()?;
     stream.suspect(&source.info);
     let (function, params) = (loaded.module.function, params.as_mut_ptr());
     // SAFETY: there is a pointer to each of the function's parameters, which CUDA copies.
@@ -165,7 +166,7 @@ pub unsafe fn start(
                 v,
                 w,
                 shared_bytes as u32,
-                raw,
+                *raw,
                 params,
                 ptr::null_mut()
             )

@@ -5,11 +5,13 @@ mod code;
 mod detect;
 mod gpu;
 mod grids;
+mod host;
 mod kernel;
 mod linux;
 mod memory;
 mod module;
 mod print;
+mod shared;
 mod stream;
 mod transfer;
 mod variables;
@@ -19,7 +21,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cleat_runtime::device::{
-    Allocation, Device, DeviceKernel, Executable, Fault, LaunchShape, Properties,
+    Allocation, Device, DeviceKernel, Executable, Fault, LaunchShape, Properties, Sharing,
 };
 use cleat_runtime::discrete::{self, Discrete, Mark, Precision, Rows, Transfer};
 use cleat_runtime::system;
@@ -27,7 +29,8 @@ use cleat_runtime::system;
 use crate::code::Source;
 use crate::gpu::Gpu;
 use crate::kernel::Kernel;
-use crate::memory::{Block, Pin};
+use crate::host::{Pin, Reachable, Reserved};
+use crate::memory::Block;
 use crate::stream::Stream;
 
 /// None without a GPU or its driver. This creates no context. `host` is the CPU's device.
@@ -50,12 +53,23 @@ impl Device for Cuda {
         Some(self)
     }
 
+    fn sharing(&self) -> Sharing {
+        self.gpu.sharing
+    }
+
+    fn uuid(&self) -> Option<[u8; 16]> {
+        Some(self.gpu.uuid)
+    }
+
     fn partition(&self, _: Range<u32>) -> Arc<dyn Device> {
         unreachable!("the runtime does not divide a discrete device")
     }
 
     fn allocate(&self, size: usize) -> Result<Box<dyn Allocation>, Fault> {
-        self.gpu.host.allocate(size)
+        if size < linux::HUGE_PAGE {
+            return self.gpu.host.allocate(size);
+        }
+        Ok(Box::new(Reserved::new(size)?))
     }
 
     fn kernel(&self, executable: &Arc<Executable>, index: usize) -> Arc<dyn DeviceKernel> {
@@ -89,6 +103,15 @@ impl Discrete for Cuda {
 
     fn allocate(&self, size: usize) -> Result<Box<dyn Allocation>, Fault> {
         Ok(Box::new(Block::new(&self.gpu, size)?))
+    }
+
+    fn allocate_shared(&self, size: usize) -> Result<[Box<dyn Allocation>; 2], Fault> {
+        let memory = shared::Twin::new(&self.gpu, size)?;
+        Ok([Box::new(memory.clone()), Box::new(memory)])
+    }
+
+    fn allocate_reachable(&self, size: usize) -> Result<Box<dyn Allocation>, Fault> {
+        Ok(Box::new(Reachable::new(&self.gpu, size)?))
     }
 
     unsafe fn pin(&self, start: *mut u8, len: usize) -> Option<Box<dyn Any + Send + Sync>> {

@@ -1,6 +1,8 @@
-//! When the process may call CUDA: not in the child of a `fork`, and not while CUDA is shutting down.
+//! Ranges of addresses, and when the process may call CUDA: not in the child of a `fork`, and not
+//! while CUDA is shutting down.
 
 use std::cell::Cell;
+use std::{io, ptr};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
@@ -64,7 +66,75 @@ impl Drop for Permit {
     }
 }
 
+/// A new thread has its parent's rounding mode and traps, which NVIDIA's compiler does not expect.
+pub fn reset_float_mode() {
+    unsafe extern "C" {
+        fn fesetenv(environment: *const libc::c_void) -> libc::c_int;
+    }
+    // SAFETY: this address is `FE_DFL_ENV`.
+    unsafe { fesetenv(ptr::without_provenance(usize::MAX)) };
+}
+
 pub fn page_bytes() -> usize {
     // SAFETY: this only reads a constant.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+pub const HUGE_PAGE: usize = 2 << 20;
+
+/// Addresses that count as memory in use only once they are committed.
+pub struct AddressRange {
+    start: usize,
+    len: usize,
+}
+
+impl AddressRange {
+    pub fn new(len: usize) -> io::Result<Self> {
+        // SAFETY: a mapping at an address of the system's choice disturbs nothing.
+        let start = unsafe { map(ptr::null_mut(), len, libc::PROT_NONE, 0) }?;
+        Ok(Self { start: start.expose_provenance(), len })
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(self.start)
+    }
+
+    /// Makes it writable. It starts as zeros.
+    pub fn commit(&self) -> io::Result<()> {
+        let start = self.start().cast();
+        // SAFETY: the range is this one's own. The advice changes no contents and may be refused.
+        let status = unsafe {
+            libc::madvise(start, self.len, libc::MADV_HUGEPAGE);
+            libc::mprotect(start, self.len, libc::PROT_READ | libc::PROT_WRITE)
+        };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+}
+
+impl Drop for AddressRange {
+    fn drop(&mut self) {
+        // SAFETY: the range is this one's own.
+        unsafe { libc::munmap(self.start().cast(), self.len) };
+    }
+}
+
+/// Puts new zeroed memory in the place of a range, or leaves only its addresses.
+///
+/// # Safety
+/// The range is mapped, and the caller may discard it.
+pub unsafe fn replace_pages(start: *mut u8, len: usize, is_usable: bool) -> io::Result<()> {
+    let protection = if is_usable { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE };
+    // SAFETY: the contract is the same.
+    unsafe { map(start, len, protection, libc::MAP_FIXED) }.map(drop)
+}
+
+/// # Safety
+/// As for `mmap`.
+unsafe fn map(at: *mut u8, len: usize, protection: i32, flags: i32) -> io::Result<*mut u8> {
+    let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: the contract is the same.
+    match unsafe { libc::mmap(at.cast(), len, protection, flags, -1, 0) } {
+        libc::MAP_FAILED => Err(io::Error::last_os_error()),
+        start => Ok(start.cast()),
+    }
 }

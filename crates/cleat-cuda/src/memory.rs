@@ -1,4 +1,4 @@
-//! The GPU's memory, and the host's memory that it can reach.
+//! The GPU's own memory.
 
 use std::collections::BTreeMap;
 use std::ptr::{self, NonNull};
@@ -8,10 +8,9 @@ use cleat_runtime::device::{Allocation, Fault};
 use cleat_runtime::object::lock;
 
 use crate::gpu::{Gpu, call};
-use crate::linux;
 
 /// The spare bytes after an allocation, which absorb a kernel's slight overrun.
-const PADDING: usize = 1024;
+pub const PADDING: usize = 1024;
 
 /// Freeing waits for every kernel and allocating is slow, so this much is kept for reuse.
 const MOST_SPARE_BYTES: usize = 1 << 30;
@@ -22,12 +21,14 @@ pub struct Pools {
     /// Unused blocks of the GPU's memory with their sizes, oldest first.
     spare: Mutex<Vec<(usize, usize)>>,
     /// The same for pinned memory.
-    staging: Mutex<Vec<(usize, usize)>>,
+    pub staging: Mutex<Vec<(usize, usize)>>,
+    /// The same for small pieces of shared virtual memory.
+    pub shared: Mutex<Vec<(usize, usize)>>,
     /// The start and end of each range that the host has had pinned.
-    pinned: Mutex<BTreeMap<usize, usize>>,
+    pub pinned: Mutex<BTreeMap<usize, usize>>,
 }
 
-fn take_block(pool: &Mutex<Vec<(usize, usize)>>, size: usize) -> Option<usize> {
+pub fn take_block(pool: &Mutex<Vec<(usize, usize)>>, size: usize) -> Option<usize> {
     let mut pool = lock(pool);
     let found = pool.iter().rposition(|&(_, own)| own == size)?;
     Some(pool.remove(found).0)
@@ -52,10 +53,7 @@ impl Block {
         };
         let start = match take_block(&gpu.state.pools.spare, size) {
             Some(start) => start,
-            None => allocate().or_else(|_| {
-                trim(gpu, 0);
-                allocate()
-            })?,
+            None => with_room(gpu, allocate)?,
         };
         Ok(Self { gpu: gpu.clone(), start, size })
     }
@@ -80,6 +78,14 @@ impl Drop for Block {
     }
 }
 
+/// Tries `allocate` again without the spare blocks, if it fails. The caller has entered the context.
+pub fn with_room<T>(gpu: &Gpu, allocate: impl Fn() -> Result<T, Fault>) -> Result<T, Fault> {
+    allocate().or_else(|_| {
+        trim(gpu, 0);
+        allocate()
+    })
+}
+
 /// Frees the oldest spare blocks, until the rest are few and take at most `bytes`.
 fn trim(gpu: &Gpu, bytes: usize) {
     const MOST_BLOCKS: usize = 256;
@@ -96,72 +102,4 @@ fn trim(gpu: &Gpu, bytes: usize) {
         // SAFETY: the caller has entered the context, and nothing uses the block.
         unsafe { (gpu.api.cuMemFree_v2)(ptr::without_provenance_mut(start)) };
     }
-}
-
-/// Pinned memory that one transfer passes through. It goes back to a pool, and is never freed.
-pub struct Staging<'g> {
-    gpu: &'g Gpu,
-    start: usize,
-    size: usize,
-}
-
-impl<'g> Staging<'g> {
-    pub fn new(gpu: &'g Gpu, size: usize) -> Result<Self, Fault> {
-        let start = match take_block(&gpu.state.pools.staging, size) {
-            Some(start) => start,
-            None => {
-                let (current, mut start) = (gpu.enter()?, ptr::null_mut());
-                // SAFETY: the pointer is writable.
-                unsafe { call!(current, cuMemHostAlloc(&mut start, size, 0)) }?;
-                start.expose_provenance()
-            }
-        };
-        Ok(Self { gpu, start, size })
-    }
-
-    pub fn at(&self, offset: usize) -> *mut u8 {
-        ptr::with_exposed_provenance_mut(self.start + offset)
-    }
-}
-
-impl Drop for Staging<'_> {
-    fn drop(&mut self) {
-        lock(&self.gpu.state.pools.staging).push((self.start, self.size));
-    }
-}
-
-/// Keeps pages of the host's pinned.
-pub struct Pin {
-    gpu: Arc<Gpu>,
-    start: usize,
-}
-
-impl Pin {
-    /// # Safety
-    /// As for [`cleat_runtime::discrete::Discrete::pin`].
-    pub unsafe fn new(gpu: &Arc<Gpu>, start: *mut u8, len: usize) -> Result<Self, Fault> {
-        let (current, page) = (gpu.enter()?, linux::page_bytes());
-        let end = (start.addr() + len).next_multiple_of(page);
-        let start = start.map_addr(|address| address - address % page);
-        // SAFETY: the caller vouches for the pages.
-        unsafe { call!(current, cuMemHostRegister_v2(start, end - start.addr(), 0)) }?;
-        lock(&gpu.state.pools.pinned).insert(start.addr(), end);
-        Ok(Self { gpu: gpu.clone(), start: start.expose_provenance() })
-    }
-}
-
-impl Drop for Pin {
-    fn drop(&mut self) {
-        if let Ok(current) = self.gpu.enter() {
-            lock(&self.gpu.state.pools.pinned).remove(&self.start);
-            let start = ptr::with_exposed_provenance_mut(self.start);
-            // SAFETY: this is where the range was registered.
-            _ = unsafe { call!(current, cuMemHostUnregister(start)) };
-        }
-    }
-}
-
-pub fn is_pinned(gpu: &Gpu, start: *const u8, len: usize) -> bool {
-    let pinned = lock(&gpu.state.pools.pinned);
-    pinned.range(..=start.addr()).next_back().is_some_and(|(_, &end)| start.addr() + len <= end)
 }

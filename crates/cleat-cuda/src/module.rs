@@ -9,6 +9,7 @@ use cleat_runtime::system;
 
 use crate::api::{self, Handle};
 use crate::gpu::{Gpu, call};
+use crate::linux;
 
 const LOG_BYTES: usize = 8192;
 
@@ -33,6 +34,7 @@ impl Module {
     }
 
     fn compile(gpu: Arc<Gpu>, name: &CStr, ptx: &CStr) -> Result<Self, Fault> {
+        linux::reset_float_mode();
         let (current, mut log) = (gpu.enter()?, vec![0u8; LOG_BYTES]);
         let mut options = [api::JIT_ERROR_LOG, api::JIT_ERROR_LOG_BYTES];
         let mut values = [log.as_mut_ptr().expose_provenance(), LOG_BYTES - 1];

@@ -23,21 +23,36 @@ const NAPS: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(2)
 /// CUDA gives times as a `float` of milliseconds from another event, so that must be recent.
 const EPOCH_LIFE: Duration = Duration::from_secs(1);
 
+/// A point in it is known by the number of calls that gave it work before.
 pub struct Stream {
     pub gpu: Arc<Gpu>,
     raw: OnceLock<Handle>,
     marks: Mutex<Marks>,
-    /// The number of the last mark that is known to be reached.
+    /// It counts a call only once that has returned.
+    given: AtomicU64,
+    /// The last point that is known to be reached.
     reached: AtomicU64,
     last_wait_nanoseconds: AtomicU64,
 }
 
 #[derive(Default)]
 struct Marks {
-    made: u64,
-    /// Those that have events and may not be reached, in order.
+    /// The points that have events and may not be reached, in order.
     events: VecDeque<(u64, Arc<Event>)>,
     epoch: Option<Arc<Epoch>>,
+}
+
+/// Leave to give a stream work, which it counts when this is dropped.
+pub struct Giving<'s> {
+    pub current: Current<'s>,
+    pub raw: Handle,
+    given: &'s AtomicU64,
+}
+
+impl Drop for Giving<'_> {
+    fn drop(&mut self) {
+        self.given.fetch_add(1, Ordering::AcqRel);
+    }
 }
 
 struct Event {
@@ -55,8 +70,10 @@ struct Epoch {
 pub struct Point {
     stream: Arc<Stream>,
     number: u64,
-    clock: Option<(Arc<Event>, Arc<Epoch>)>,
+    clock: Option<Clock>,
 }
+
+type Clock = (Arc<Event>, Arc<Epoch>);
 
 impl Event {
     fn record(
@@ -109,12 +126,12 @@ impl Epoch {
 
 impl Stream {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        let (raw, marks, reached, last_wait_nanoseconds) = Default::default();
-        Self { gpu, raw, marks, reached, last_wait_nanoseconds }
+        let (raw, marks, given, reached, last_wait_nanoseconds) = Default::default();
+        Self { gpu, raw, marks, given, reached, last_wait_nanoseconds }
     }
 
     /// Enters the context, and gives CUDA's stream.
-    pub fn enter(&self) -> Result<(Current<'_>, Handle), Fault> {
+    fn enter(&self) -> Result<(Current<'_>, Handle), Fault> {
         let current = self.gpu.enter()?;
         if let Some(&raw) = self.raw.get() {
             return Ok((current, raw));
@@ -128,69 +145,86 @@ impl Stream {
         Ok((current, *self.raw.get_or_init(|| made)))
     }
 
+    pub fn give(&self) -> Result<Giving<'_>, Fault> {
+        self.enter().map(|(current, raw)| Giving { current, raw, given: &self.given })
+    }
+
+    fn given(&self) -> u64 {
+        self.given.load(Ordering::Acquire)
+    }
+
+    fn is_past(&self, number: u64) -> bool {
+        self.reached.load(Ordering::Acquire) >= number
+    }
+
     fn identity(&self) -> usize {
         std::ptr::from_ref(self).addr()
     }
 
     /// Notes that the kernel about to be launched may be the cause of a fault.
     pub fn suspect(&self, kernel: &Arc<KernelInfo>) {
-        let next = lock(&self.marks).made + 1;
-        self.gpu.suspect(self.identity(), next, kernel);
-    }
-
-    /// Numbers the point after the work so far, and returns its event if it needs one.
-    fn number(
-        &self,
-        precision: Precision,
-    ) -> Result<(u64, Option<(Arc<Event>, Arc<Epoch>)>), Fault> {
-        let (current, raw) = self.enter()?;
-        let mut marks = lock(&self.marks);
-        marks.made += 1;
-        let number = marks.made;
-        if precision == Precision::Loose {
-            return Ok((number, None));
-        }
-        let is_recent = |epoch: &Arc<Epoch>| {
-            system::nanoseconds() - epoch.nanoseconds < EPOCH_LIFE.as_nanos() as u64
-        };
-        if precision == Precision::Start && !marks.epoch.as_ref().is_some_and(is_recent) {
-            marks.epoch = Some(Arc::new(Epoch::now(&self.gpu, &current)?));
-        }
-        let is_timed = precision != Precision::Exact;
-        let event = Arc::new(Event::record(&self.gpu, &current, raw, is_timed)?);
-        marks.events.push_back((number, event.clone()));
-        Ok((number, marks.epoch.clone().filter(|_| is_timed).map(|epoch| (event, epoch))))
+        self.gpu.suspect(self.identity(), self.given() + 1, kernel);
     }
 
     pub fn point(self: Arc<Self>, precision: Precision) -> Result<Point, Fault> {
-        let (number, clock) = self.number(precision)?;
+        let (number, clock) = match precision {
+            Precision::Loose => (self.given(), None),
+            Precision::Exact => (self.checkpoint()?, None),
+            Precision::Start | Precision::End => self.stamp(precision == Precision::Start)?,
+        };
         Ok(Point { stream: self, number, clock })
     }
 
-    /// An exact mark, for [`Self::wait`].
+    /// The point after the work so far, for a [`Self::wait`] that must not wait for later work.
     pub fn checkpoint(&self) -> Result<u64, Fault> {
-        Ok(self.number(Precision::Exact)?.0)
+        let number = self.given();
+        if self.is_past(number) {
+            return Ok(number);
+        }
+        let ((current, raw), mut marks) = (self.enter()?, lock(&self.marks));
+        if marks.events.back().is_none_or(|&(last, _)| last < number) {
+            let event = Event::record(&self.gpu, &current, raw, false)?;
+            marks.events.push_back((number, event.into()));
+        }
+        Ok(number)
+    }
+
+    /// Taking the time is work, so its point is never one that has been reached.
+    fn stamp(&self, is_start: bool) -> Result<(u64, Option<Clock>), Fault> {
+        let ((current, raw), mut marks) = (self.enter()?, lock(&self.marks));
+        let is_recent = |epoch: &Arc<Epoch>| {
+            system::nanoseconds() - epoch.nanoseconds < EPOCH_LIFE.as_nanos() as u64
+        };
+        if is_start && !marks.epoch.as_ref().is_some_and(is_recent) {
+            marks.epoch = Some(Arc::new(Epoch::now(&self.gpu, &current)?));
+        }
+        // Others' work may be counted meanwhile, so the event stands only for what came before.
+        let before = self.given();
+        let event = Arc::new(Event::record(&self.gpu, &current, raw, true)?);
+        let number = self.given.fetch_add(1, Ordering::AcqRel) + 1;
+        marks.events.push_back((if number == before + 1 { number } else { before }, event.clone()));
+        Ok((number, marks.epoch.clone().map(|epoch| (event, epoch))))
     }
 
     pub fn drain(&self) -> Result<(), Fault> {
-        self.wait(self.number(Precision::Loose)?.0, Urgency::Prompt)
+        self.wait(self.given(), Urgency::Prompt)
     }
 
     fn has_reached(&self, number: u64) -> Result<bool, Fault> {
-        if self.reached.load(Ordering::Acquire) >= number {
+        if self.is_past(number) {
             return Ok(true);
         }
         let (current, raw) = self.enter()?;
         let marks = lock(&self.marks);
         let next = marks.events.partition_point(|&(own, _)| own < number);
-        let (made, event) = (marks.made, marks.events.get(next).cloned());
+        let event = marks.events.get(next).cloned();
         drop(marks);
         let reached = match event {
             Some((own, event)) => event.has_happened(&current)?.then_some(own),
-            None if made == number => {
+            None if self.given() == number => {
                 // SAFETY: the handle is live.
                 let status = unsafe { (self.gpu.api.cuStreamQuery)(raw) };
-                is_done(&current, status)?.then_some(made)
+                is_done(&current, status)?.then_some(number)
             }
             // A stream that keeps getting work is never idle.
             None => self.checkpoint().map(|_| None)?,

@@ -8,8 +8,9 @@ use cleat_runtime::discrete::{Route, Rows, Transfer, Urgency};
 
 use crate::api::{Copy3d, CopyEnd};
 use crate::gpu::call;
-use crate::memory::{Staging, is_pinned};
-use crate::stream::Stream;
+use crate::host::{Staging, is_pinned};
+use crate::shared;
+use crate::stream::{Giving, Stream};
 
 /// CUDA takes an upload of this size along with the command, and so does not wait.
 const SMALL: usize = 64 << 10;
@@ -24,7 +25,7 @@ impl Stream {
             |host: Rows| is_pinned(&self.gpu, host.start, (rows - 1) * host.pitch + width);
         match route {
             Route::Within => true,
-            Route::Upload => (rows == 1 && width <= SMALL) || reaches(from),
+            Route::Upload => (rows == 1 && width <= SMALL && !shared::holds(from.start)) || reaches(from),
             Route::Download => reaches(to),
         }
     }
@@ -39,6 +40,11 @@ impl Stream {
                 _ if self.is_direct(transfer) => self.start(transfer),
                 Route::Upload if rows == 1 => self.upload(from.start, to.start, len),
                 Route::Download if rows == 1 => self.download(from.start, to.start, len),
+                _ if shared::holds(if route == Route::Upload { from.start } else { to.start }) => {
+                    each_row(transfer).try_for_each(|(from, to)| {
+                        self.transfer(&Transfer::run(route, from, to, len))
+                    })
+                }
                 // CUDA stages the rows itself, and would spin until the stream is free.
                 _ => self.drain().and_then(|()| self.start(transfer)),
             }
@@ -49,7 +55,7 @@ impl Stream {
     /// As for [`Self::transfer`].
     unsafe fn start(&self, transfer: &Transfer) -> Result<(), Fault> {
         let &Transfer { route, from, to, size: [width, rows] } = transfer;
-        let (current, raw) = self.enter()?;
+        let Giving { current, raw, .. } = &self.give()?;
         if rows > 1 && from.pitch.max(to.pitch) <= self.gpu.limits.pitch {
             let copy = Copy3d {
                 from: CopyEnd::new(route == Route::Upload, from.start, from.pitch, rows),
@@ -57,16 +63,15 @@ impl Stream {
                 size: [width, rows, 1],
             };
             // SAFETY: the caller vouches for both ends.
-            return unsafe { call!(current, cuMemcpy3DAsync_v2(&copy, raw)) };
+            return unsafe { call!(current, cuMemcpy3DAsync_v2(&copy, *raw)) };
         }
-        (0..rows).try_for_each(|row| {
-            let [from, to] = [from, to].map(|end| end.start.wrapping_add(row * end.pitch));
+        each_row(transfer).try_for_each(|(from, to)| {
             // SAFETY: as above.
             unsafe {
                 match route {
-                    Route::Upload => call!(current, cuMemcpyHtoDAsync_v2(to, from, width, raw)),
-                    Route::Download => call!(current, cuMemcpyDtoHAsync_v2(to, from, width, raw)),
-                    Route::Within => call!(current, cuMemcpyDtoDAsync_v2(to, from, width, raw)),
+                    Route::Upload => call!(current, cuMemcpyHtoDAsync_v2(to, from, width, *raw)),
+                    Route::Download => call!(current, cuMemcpyDtoHAsync_v2(to, from, width, *raw)),
+                    Route::Within => call!(current, cuMemcpyDtoDAsync_v2(to, from, width, *raw)),
                 }
             }
         })
@@ -156,17 +161,17 @@ impl Stream {
     /// # Safety
     /// As for [`Self::repeat`].
     unsafe fn repeat_in_row(&self, to: *mut u8, len: usize, pattern: &[u8]) -> Result<(), Fault> {
-        let (current, raw) = self.enter()?;
+        let Giving { current, raw, .. } = &self.give()?;
         let byte = |at: usize| pattern[at % pattern.len()];
         let repeats_every = |period| (0..pattern.len()).all(|at| byte(at) == byte(at + period));
         let words = (to.addr() | len).is_multiple_of(4);
         // SAFETY: all of it lies in the row.
         unsafe {
             if repeats_every(1) {
-                return call!(current, cuMemsetD8Async(to, pattern[0], len, raw));
+                return call!(current, cuMemsetD8Async(to, pattern[0], len, *raw));
             } else if words && repeats_every(4) {
                 let word = u32::from_ne_bytes([0, 1, 2, 3].map(byte));
-                return call!(current, cuMemsetD32Async(to, word, len / 4, raw));
+                return call!(current, cuMemsetD32Async(to, word, len / 4, *raw));
             }
             // CUDA has copied so small an upload by the time that it returns.
             let seed: Vec<_> = (0..len.min(SMALL / 16)).map(byte).collect();
@@ -176,6 +181,12 @@ impl Stream {
             })
         }
     }
+}
+
+/// Where each row comes from, and where it goes.
+fn each_row(transfer: &Transfer) -> impl Iterator<Item = (*mut u8, *mut u8)> {
+    let at = |end: Rows, row: usize| end.start.wrapping_add(row * end.pitch);
+    (0..transfer.size[1]).map(move |row| (at(transfer.from, row), at(transfer.to, row)))
 }
 
 /// The steps from `done` to `all`: how much is done, and how much of that to copy.

@@ -64,7 +64,8 @@ pub enum Sharing {
     Nothing,
     /// The device's own memory: buffers' device addresses, and Intel's device allocations.
     Addresses,
-    /// Coarse-grained shared virtual memory, from [`Discrete::allocate_shared`].
+    /// Coarse-grained shared virtual memory, from [`Discrete::allocate_shared`], and Intel's host
+    /// and shared allocations, from [`Discrete::allocate_reachable`].
     Mapped,
     /// All of the host's memory, at any time, with atomics.
     Everything,
@@ -75,6 +76,12 @@ pub const MEMORY_ALIGNMENT: usize = 128;
 /// Dropping it frees the memory.
 pub trait Allocation: Send + Sync {
     fn address(&self) -> NonNull<u8>;
+
+    /// Comes before the host's first access. Until then, what a discrete device has allocated on the
+    /// host may be only a range of addresses.
+    fn commit(&self) -> Result<(), Fault> {
+        Ok(())
+    }
 }
 
 /// A program that was built or linked without error.

@@ -22,6 +22,11 @@ pub trait Discrete: Send + Sync {
         Err(Fault::OutOfResources("the device has no shared virtual memory".into()))
     }
 
+    /// For such a device too: zeroed memory of the host's that kernels reach where it is.
+    fn allocate_reachable(&self, _size: usize) -> Result<Box<dyn Allocation>, Fault> {
+        Err(Fault::OutOfResources("the device cannot reach the host's memory".into()))
+    }
+
     /// Lets the device copy from and to this memory directly, until the result is dropped.
     ///
     /// # Safety

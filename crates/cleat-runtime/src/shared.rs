@@ -40,8 +40,8 @@ impl Kind {
     pub fn needs(self) -> Sharing {
         match self {
             Self::Device => Sharing::Addresses,
-            Self::CoarseGrained => Sharing::Mapped,
-            Self::FineGrained | Self::Host | Self::Shared => Sharing::Everything,
+            Self::CoarseGrained | Self::Host | Self::Shared => Sharing::Mapped,
+            Self::FineGrained => Sharing::Everything,
         }
     }
 }
@@ -196,17 +196,20 @@ impl Context {
         let (context, properties) = (self.clone(), Vec::new());
         let creation = Creation { context, flags: Flags::new(0)?, properties, host: None };
         let is_mapped = |device: &&Arc<LogicalDevice>| device.sharing() == Sharing::Mapped;
-        let mapping = self.devices().iter().find(is_mapped).filter(|_| kind == Kind::CoarseGrained);
-        let made = match mapping {
-            Some(device) => {
-                creation.shared_buffer(size.saturating_add(spare), self.place_of(device))
-            }
-            None => creation.buffer(size.saturating_add(spare)),
+        let mapping = self.devices().iter().find(is_mapped).map(|device| self.place_of(device));
+        let padded = size.saturating_add(spare);
+        let made = match (kind, mapping) {
+            (Kind::CoarseGrained, Some(place)) => creation.shared_buffer(padded, place),
+            (Kind::Host | Kind::Shared, Some(place)) => creation.reachable_buffer(padded, place),
+            _ => creation.buffer(padded),
         };
         let memory = made.map_err(|error| match error.code {
             CL_MEM_OBJECT_ALLOCATION_FAILURE => error!(CL_OUT_OF_RESOURCES, "{}", error.reason),
             _ => error,
         })?;
+        if kind == Kind::FineGrained {
+            memory.commit()?;
+        }
         // The host never follows a device allocation's pointer, so that is the device's own address.
         let owner = device.as_ref().filter(|_| kind == Kind::Device);
         let place = owner.map_or(Place::HOST, |device| self.place_of(device));

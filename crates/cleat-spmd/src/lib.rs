@@ -22,6 +22,7 @@ use analysis::operation::{access, is_bulk_memory};
 use analysis::shapes::Premises;
 use collective::Collective;
 pub use options::{Options, Target};
+pub use transform::copies;
 pub use transform::masks::widen_masks;
 use transform::private::{self, Storage};
 use transform::{barriers, ids, normalize, owned, prefetch, records, streams};

@@ -302,11 +302,14 @@ fn larger(a: f64, b: f64) -> f64 {
 
 /// The PTX manual bounds the absolute error of these instructions, near zero and near one.
 fn on_gpu(name: &str, argument: f32, value: Float) -> Option<Expected> {
+    let is_number = !value.is_nan();
     let within = |exponent: f64| Within(value, Float::with_val(PRECISION, exponent.exp2()));
     Some(match name {
         "sin" | "cos" if argument <= std::f32::consts::TAU => within(-20.5),
         "sin" | "cos" | "tan" => Anything,
-        "log" | "log2" | "log10" if (0.5..2.0).contains(&argument) => within(-21.5),
+        "log" | "log2" | "log10" if (0.5..2.0).contains(&argument) => {
+            is_number.then(|| within(-21.5))?
+        }
         _ => return None,
     })
 }

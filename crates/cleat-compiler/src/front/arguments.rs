@@ -105,6 +105,10 @@ fn language(family: Family, standard: Standard) -> Vec<String> {
     };
     let features = features.iter().filter(is_visible);
     words.extend(extensions.iter().chain(features).map(|name| format!("-D{name}=1")));
+    if family == Family::Nvidia {
+        // Inline PTX is written with a plain `asm`.
+        words.push("-fgnu-keywords".into());
+    }
     if standard >= Standard::Cpp10 {
         // Both would call the C++ runtime.
         words

@@ -154,7 +154,7 @@ pub fn answer(module: &Module<'_>, processor: &Processor, body: Function, job: J
                 let position = || b.resize(linear(b, local_id, local_size), 32, false);
                 let answer = match primitive {
                     Primitive::Variables => Some(facts.address(offset_of!(Grid, variables))),
-                    _ => warps::answer(b, processor, call, position),
+                    _ => warps::answer(b, processor, call, super::sub_group_size(job), position),
                 };
                 answer.inspect(|&answer| call.replace_and_erase(answer));
             }

@@ -1,7 +1,8 @@
 //! Links the built-in functions, with a GPU's own versions where it has them.
 
-use cleat_llvm::{Builder, Module, Opcode, TypeKind, Value};
+use cleat_llvm::{Builder, Module, Opcode, Type, TypeKind, Value};
 
+use super::instructions;
 use super::processor::Processor;
 use crate::flag;
 use crate::lowering::library;
@@ -46,8 +47,7 @@ fn with_prefix(symbol: &str, prefix: &str) -> Option<String> {
 }
 
 fn divisions(module: &Module<'_>) -> impl Iterator<Item = Value> {
-    let instructions = module.defined_functions().into_iter().flat_map(|f| f.instructions());
-    instructions.filter(|instruction| {
+    instructions(module).filter(|instruction| {
         instruction.is_a(Opcode::LLVMFDiv)
             && instruction.ty().element().kind() == TypeKind::Float(32)
     })
@@ -68,4 +68,51 @@ pub fn approximate_divisions(module: &Module<'_>) {
             ),
         });
     }
+}
+
+/// NVPTX has no library to call for 128-bit integers. This comes late, since most of them shrink.
+pub fn call_for_wide_integers(module: &Module<'_>, processor: &Processor) -> Result<(), String> {
+    let (b, mut has_called) = (Builder::new(module), false);
+    let is_half = |ty: Type| ty.kind() == TypeKind::Float(16);
+    let widened = |ty: Type| if is_half(ty) { b.context.float() } else { ty };
+    for operation in instructions(module) {
+        let Some(name) = wide_routine(operation) else { continue };
+        b.before(operation);
+        let widen = |x: Value| b.cast(Opcode::LLVMFPExt, x, widened(x.ty()));
+        let arguments: Vec<_> = operation.operands().into_iter().map(widen).collect();
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
+        let routine = module.declare(&name, widened(operation.ty()).function(&types, false));
+        let result = b.call(routine, &arguments);
+        operation.replace_and_erase(b.cast(Opcode::LLVMFPTrunc, result, operation.ty()));
+        has_called = true;
+    }
+    if has_called {
+        let kernels = module.defined_functions().into_iter();
+        let conventions: Vec<_> = kernels.map(|it| (it, it.calling_convention())).collect();
+        library::link_builtins(module, &processor.machine, true)?;
+        conventions.into_iter().for_each(|(it, convention)| it.set_calling_convention(convention));
+        processor.machine.run(module, "globaldce");
+    }
+    Ok(())
+}
+
+/// The function of `wide_integers.cl` that does what an instruction does.
+fn wide_routine(operation: Value) -> Option<String> {
+    let is_wide = |value: Value| value.ty().int_bits() == Some(128);
+    let mode = |value: Value| if value.ty().kind() == TypeKind::Float(64) { "df" } else { "sf" };
+    Some(match operation.opcode()? {
+        Opcode::LLVMUDiv if is_wide(operation) => "__udivti3".into(),
+        Opcode::LLVMURem if is_wide(operation) => "__umodti3".into(),
+        Opcode::LLVMSDiv if is_wide(operation) => "__divti3".into(),
+        Opcode::LLVMSRem if is_wide(operation) => "__modti3".into(),
+        Opcode::LLVMFPToSI if is_wide(operation) => format!("__fix{}ti", mode(operation.operand(0))),
+        Opcode::LLVMFPToUI if is_wide(operation) => {
+            format!("__fixuns{}ti", mode(operation.operand(0)))
+        }
+        Opcode::LLVMSIToFP if is_wide(operation.operand(0)) => format!("__floatti{}", mode(operation)),
+        Opcode::LLVMUIToFP if is_wide(operation.operand(0)) => {
+            format!("__floatunti{}", mode(operation))
+        }
+        _ => return None,
+    })
 }

@@ -24,6 +24,8 @@ pub struct Needs {
     pub by_value: Vec<Option<u64>>,
     /// The size of each local variable.
     pub locals: Vec<u64>,
+    /// Whether no local memory may lie at the null pointer.
+    pub avoids_address_zero: bool,
 }
 
 struct Entry<'a> {
@@ -63,7 +65,8 @@ pub fn emit(
     launch_memory.set_alignment(ALIGNMENT as u64);
     let copies = jam.map_or(1, |jam| u64::from(jam.width));
     let sizes = needs.locals.iter().map(|&size| pitch(size) * copies);
-    let (is_declared, mut used) = (sizes.clone().sum::<u64>() <= MOST_DECLARED_BYTES, 0);
+    let mut used = if needs.avoids_address_zero { ALIGNMENT as u64 } else { 0 };
+    let is_declared = used == 0 && sizes.clone().sum::<u64>() <= MOST_DECLARED_BYTES;
     let place = |size| {
         if !is_declared {
             used += size;
@@ -114,7 +117,7 @@ fn declare(
     function.add_attribute(Place::Function, "nounwind", 0);
     function.add_attribute(Place::Function, "convergent", 0);
     let most = if job.kernel.uses_groups { MAX_BLOCK } else { MERGED_BLOCK };
-    processor.make_kernel(function, super::block_shape(job), most);
+    processor.make_kernel(function, super::block_shape(job), most, job.variant.sparse);
 
     for (index, &(arg, by_value, _)) in (1..).zip(&args) {
         let add = |name, value| function.add_attribute(Place::Param(index), name, value);

@@ -5,12 +5,13 @@ mod builtins;
 mod entry;
 mod jam;
 mod memory;
+mod nulls;
 mod processor;
 mod warps;
 
 use cleat_abi::code::Code;
 use cleat_abi::gpu::{MAX_BLOCK, SUB_GROUP};
-use cleat_llvm::{Context, Module, Output, Place};
+use cleat_llvm::{Context, Module, Output, Place, Value};
 pub use processor::Processor;
 
 use crate::flag;
@@ -21,6 +22,16 @@ use crate::lowering::{BEFORE_INLINING, Job, arithmetic, inlining, library, local
 /// Leaves the kernel as one function, and finds the buffers that it only reads.
 const FLATTEN: &str = "always-inline,globaldce,function(sroa,early-cse,\
     instcombine<no-verify-fixpoint>,simplifycfg),cgscc(function-attrs)";
+
+/// Settings of LLVM's for loops, which it would otherwise take from NVPTX.
+const LOOP_OPTIONS: &[&str] = &[
+    // A branch in a loop keeps loads from being in flight together.
+    "-enable-nontrivial-unswitch",
+    // NVIDIA's assembler unrolls again, where it finds that worthwhile.
+    "-unroll-max-count=4",
+    "-unroll-partial-threshold=200",
+    "-unroll-runtime-epilog",
+];
 
 /// PTX, or a linked code object.
 pub fn generate(job: Job<'_>) -> Result<Code, String> {
@@ -61,6 +72,14 @@ fn block_shape(job: Job<'_>) -> Option<[u32; 3]> {
     job.variant.local_size.filter(|_| job.kernel.uses_groups)
 }
 
+fn instructions(module: &Module<'_>) -> impl Iterator<Item = Value> + use<> {
+    module.defined_functions().into_iter().flat_map(|function| function.instructions())
+}
+
+fn sub_group_size(job: Job<'_>) -> u32 {
+    job.kernel.required_sub_group_size.unwrap_or(SUB_GROUP)
+}
+
 fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Code, String> {
     let machine = &processor.machine;
     let kernel = library::adopt(module, machine, &job.kernel.name)?;
@@ -78,9 +97,10 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
     // A variable may hold the address of any buffer.
     let knows_pointers = !Primitive::Variables.is_called_in(module);
 
-    locals::add_group_scratch(module, MAX_BLOCK / u64::from(SUB_GROUP));
+    locals::add_group_scratch(module, MAX_BLOCK / u64::from(sub_group_size(job)));
     let variables = locals::lay_out(module);
-    let needs = entry::Needs {
+    let mut needs = entry::Needs {
+        avoids_address_zero: false,
         by_value: (0..kernel.params().len())
             .map(|at| kernel.by_value_type(at).map(|_| kernel.param_alignment(at as u32)))
             .collect(),
@@ -96,6 +116,7 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
     module.function(builtins::PRINT).inspect(|print| print.value().internalize());
     machine.run(module, "globaldce");
 
+    needs.avoids_address_zero = nulls::preserve(module) && processor.shares_from_zero;
     machine.adopt(module);
     processor.renumber_spaces(module);
     warps::answer_address_spaces(module, processor);
@@ -113,10 +134,10 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
     module.verify()?;
     if optimizes {
         memory::mark_unaliased(module, kernel, job, job.variant.disjoint && knows_pointers);
-        machine.run(module, "default<O3>");
-        if processor.is_nvidia() {
-            builtins::approximate_divisions(module);
-        }
+        optimize(module, processor);
+    }
+    if processor.is_nvidia() {
+        builtins::call_for_wide_integers(module, processor)?;
     }
     Ok(Code {
         scratch_fixed,
@@ -126,6 +147,22 @@ fn lower(module: &Module<'_>, processor: &Processor, job: Job<'_>) -> Result<Cod
         prints,
         ..Code::default()
     })
+}
+
+fn optimize(module: &Module<'_>, processor: &Processor) {
+    const PIPELINE: &str = "default<O3>";
+    if !processor.is_nvidia() {
+        return processor.machine.run(module, PIPELINE);
+    }
+    memory::align_private_arrays(module);
+    match std::env::var("TUNE_LLVM") { Ok(it) => cleat_llvm::set_options(&it.split_whitespace().collect::<Vec<_>>()), _ => // TUNE
+    cleat_llvm::set_options(LOOP_OPTIONS)
+    } // TUNE
+    ;
+    processor.machine.run(module, &std::env::var("TUNE_PASSES").unwrap_or(PIPELINE.into()));
+    cleat_llvm::reset_options();
+    memory::expand_long_copies(module, processor);
+    builtins::approximate_divisions(module);
 }
 
 const SPIR_LAYOUT: &str = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-\

@@ -1,11 +1,14 @@
 //! The GPU that code is made for, and what differs between the two makers'.
 
 use cleat_abi::features::Family;
+use cleat_abi::gpu::{SPARSE_THREADS, SUB_GROUP};
 use cleat_llvm::{Builder, Function, Machine, Module, Value};
 
 pub struct Processor {
     pub machine: Machine,
     pub family: Family,
+    /// Whether a block's shared memory starts at address 0. From `sm_80` on, CUDA has the start.
+    pub(super) shares_from_zero: bool,
 }
 
 const NVPTX: &str = "nvptx64-nvidia-cuda";
@@ -30,7 +33,8 @@ impl Processor {
         cleat_llvm::processor_features(triple, name)
             .ok_or_else(|| format!("{name:?} is not a GPU that LLVM knows"))?;
         let features: Vec<_> = wanted.features.iter().map(|name| format!("+{name}")).collect();
-        Ok(Processor { machine: Machine::new(triple, name, &features.join(","))?, family })
+        let machine = Machine::new(triple, name, &features.join(","))?;
+        Ok(Processor { machine, family, shares_from_zero: name.starts_with("sm_7") })
     }
 
     pub fn is_nvidia(&self) -> bool {
@@ -49,7 +53,7 @@ impl Processor {
     }
 
     /// Makes `function` a kernel for blocks of the given shape, or of at most `most` threads.
-    pub fn make_kernel(&self, function: Function, shape: Option<[u32; 3]>, most: u64) {
+    pub fn make_kernel(&self, function: Function, shape: Option<[u32; 3]>, most: u64, is_sparse: bool) {
         const PTX_KERNEL: u32 = 71;
         const AMDGPU_KERNEL: u32 = 91;
         function.set_calling_convention(if self.is_nvidia() { PTX_KERNEL } else { AMDGPU_KERNEL });
@@ -60,6 +64,11 @@ impl Processor {
             }
             Some([x, y, z]) => function.set_option("nvvm.reqntid", &format!("{x},{y},{z}")),
             None => function.set_option("nvvm.maxntid", &most.to_string()),
+        }
+        // Left alone, NVIDIA's assembler saves registers for threads that will not come.
+        if is_sparse && self.is_nvidia() {
+            let blocks = SPARSE_THREADS.div_ceil(most.max(SUB_GROUP.into()));
+            function.set_option("nvvm.minctasm", &blocks.to_string());
         }
     }
 

@@ -1,6 +1,7 @@
 //! Sub-groups, and the other primitives that the built-in library rests on.
 //!
-//! A sub-group is a warp. On AMD's GPUs with waves of 64, it is half of one.
+//! A sub-group is a warp, or an aligned part of one if the kernel requires a smaller size.
+//! On AMD's GPUs with waves of 64, it is half of one.
 
 use cleat_abi::gpu::SUB_GROUP;
 use cleat_llvm::{Builder, Module, Opcode, Value};
@@ -46,12 +47,15 @@ pub fn answer(
     b: &Builder<'_>,
     processor: &Processor,
     call: Value,
+    size: u32,
     position: impl Fn() -> Value,
 ) -> Option<Value> {
     let named = |name: &str, types: &[_], arguments: &[Value]| {
         b.call(b.module.intrinsic(name, types), arguments)
     };
-    let (width, last) = (b.i32(SUB_GROUP.into()), b.i32(i64::from(SUB_GROUP) - 1));
+    let (width, last) = (b.i32(size.into()), b.i32(i64::from(size) - 1));
+    let (all_lanes, spare_lanes) = (b.i32((1 << size) - 1), i64::from(SUB_GROUP - size));
+    let first_in_warp = || b.and(position(), b.i32(spare_lanes));
     let active = || named("llvm.nvvm.activemask", &[], &[]);
     // The first lane of this sub-group within its wave.
     let first_in_wave = || {
@@ -65,23 +69,22 @@ pub fn answer(
         (Primitive::SubGroupShuffle, true) => named(
             "llvm.nvvm.shfl.sync.idx.i32",
             &[],
-            &[active(), call.operand(0), call.operand(1), last],
+            &[active(), call.operand(0), call.operand(1), b.i32(spare_lanes << 8 | 31)],
         ),
         (Primitive::SubGroupShuffle, false) => {
             let lane = b.add(first_in_wave(), b.and(call.operand(1), last));
             named("llvm.amdgcn.ds.bpermute", &[], &[b.mul(lane, b.i32(4)), call.operand(0)])
         }
-        (Primitive::SubGroupBallot, true) => b.resize(
-            named("llvm.nvvm.vote.ballot.sync", &[], &[active(), call.operand(0)]),
-            64,
-            false,
-        ),
+        (Primitive::SubGroupBallot, true) => {
+            let warp = named("llvm.nvvm.vote.ballot.sync", &[], &[active(), call.operand(0)]);
+            b.resize(b.and(b.binary(Opcode::LLVMLShr, warp, first_in_warp()), all_lanes), 64, false)
+        }
         (Primitive::SubGroupBallot, false) => {
             let wave = named("llvm.amdgcn.ballot", &[call.ty()], &[call.operand(0)]);
             let own = b.binary(Opcode::LLVMLShr, wave, b.resize(first_in_wave(), 64, false));
             b.and(own, b.i64(u32::MAX.into()))
         }
-        (Primitive::SubGroupBarrier, true) => named("llvm.nvvm.bar.warp.sync", &[], &[b.i32(-1)]),
+        (Primitive::SubGroupBarrier, true) => named("llvm.nvvm.bar.warp.sync", &[], &[b.binary(Opcode::LLVMShl, all_lanes, first_in_warp())]),
         (Primitive::SubGroupBarrier, false) => {
             b.fence(processor.scope(Scope::Group));
             named("llvm.amdgcn.wave.barrier", &[], &[])

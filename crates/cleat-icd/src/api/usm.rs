@@ -219,6 +219,9 @@ pub fn device_info(sharing: Sharing, name: cl_device_info) -> Option<Answer> {
         answer(match sharing {
             Sharing::Everything => ALONE | CONCURRENT,
             _ if name == CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => ALONE,
+            Sharing::Mapped if name != CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => {
+                CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL
+            }
             _ => 0,
         })
     })

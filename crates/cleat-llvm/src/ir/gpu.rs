@@ -89,6 +89,30 @@ impl Value {
 }
 
 impl Builder<'_> {
+    /// Expresses the ordering of an `atomicrmw` by fences on its sides, and leaves it relaxed.
+    pub fn order_by_fences(&self, access: Value) {
+        use Ordering::{
+            LLVMAtomicOrderingAcquire as Acquire, LLVMAtomicOrderingAcquireRelease as Both,
+            LLVMAtomicOrderingRelease as Release,
+            LLVMAtomicOrderingSequentiallyConsistent as Total,
+        };
+        let (before, after) = match access.ordering() {
+            Acquire => (None, Some(Acquire)),
+            Release => (Some(Release), None),
+            Both => (Some(Release), Some(Acquire)),
+            Total => (Some(Total), Some(Acquire)),
+            _ => return,
+        };
+        let next = access.next_instruction().expect("a terminator follows");
+        for (ordering, place) in [(before, access), (after, next)] {
+            let Some(ordering) = ordering else { continue };
+            self.before(place);
+            let fence = ffi!(LLVMBuildFence(self.raw, ordering, 0, UNNAMED));
+            ffi!(LLVMSetAtomicSyncScopeID(fence, LLVMGetAtomicSyncScopeID(access.0)));
+        }
+        ffi!(LLVMSetOrdering(access.0, Ordering::LLVMAtomicOrderingMonotonic));
+    }
+
     /// A fence that acquires and releases within the target's `scope`.
     pub fn fence(&self, scope: &str) {
         let ordering = Ordering::LLVMAtomicOrderingAcquireRelease;

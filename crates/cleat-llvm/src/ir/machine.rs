@@ -35,8 +35,15 @@ pub fn set_options(options: &[&str]) {
     ffi!(llvm_sys::support::LLVMParseCommandLineOptions(count, argv.as_ptr(), super::UNNAMED));
 }
 
+/// Gives all of LLVM's options their defaults again.
+pub fn reset_options() {
+    ffi!(reset_all_option_occurrences());
+}
+
 // `llvm-sys` does not declare these.
 unsafe extern "C" {
+    #[link_name = "_ZN4llvm2cl25ResetAllOptionOccurrencesEv"]
+    fn reset_all_option_occurrences();
     fn LLVMInitializeSPIRVTargetInfo();
     fn LLVMInitializeSPIRVTarget();
     fn LLVMInitializeSPIRVTargetMC();
@@ -125,7 +132,10 @@ impl Machine {
         {
             return Err(take_message(message));
         }
-        let bytes = take_buffer(buffer);
+        let mut bytes = take_buffer(buffer);
+        if take_message(ffi!(LLVMGetTargetMachineTriple(self.0))).starts_with("nvptx") {
+            bytes = super::ptx::narrow_before_stores(&String::from_utf8_lossy(&bytes)).into();
+        }
         module.context.check(false).map(|()| bytes)
     }
 }

@@ -24,6 +24,7 @@ mod instrument;
 mod listing;
 mod machine;
 mod module;
+mod ptx;
 mod types;
 mod value;
 
@@ -39,7 +40,7 @@ pub use llvm_sys::{
     LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode,
 };
 pub(crate) use machine::register_targets;
-pub use machine::{Machine, Output, host_processor, host_triple, set_options};
+pub use machine::{Machine, Output, host_processor, host_triple, reset_options, set_options};
 pub use module::{Context, Layout, Module};
 pub use types::{Type, TypeKind};
 pub use value::Value;

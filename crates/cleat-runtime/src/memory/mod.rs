@@ -47,9 +47,13 @@ pub struct Memory {
 
 enum Storage {
     Own {
-        _allocation: Box<dyn Allocation>,
+        allocation: Box<dyn Allocation>,
     },
     Host,
+    /// The host's memory, which every device reaches where it is.
+    Reachable {
+        _allocation: Box<dyn Allocation>,
+    },
     /// Part of an allocation of coarse-grained shared virtual memory, which the host never sees.
     Svm {
         allocation: Arc<Memory>,
@@ -84,7 +88,7 @@ impl Creation {
             return Ok((host, Storage::Host));
         }
         let allocation = self.context.devices()[0].backend.allocate(size)?;
-        Ok((Address::of(&*allocation), Storage::Own { _allocation: allocation }))
+        Ok((Address::of(&*allocation), Storage::Own { allocation }))
     }
 
     /// Of the object's `size` bytes, the host's memory holds the first `filled`.
@@ -102,10 +106,10 @@ impl Creation {
             _ => Place::HOST,
         };
         let source = host.filter(|_| matches!(storage, Storage::Own { .. }));
-        let is_root = matches!(storage, Storage::Own { .. } | Storage::Host);
+        let may_move = matches!(storage, Storage::Own { .. } | Storage::Host);
         let residence =
-            (is_root && context.has_sites()).then(|| Residence::new(size, host.is_some()));
-        let is_empty = is_root && image.is_none() && host.is_none();
+            (may_move && context.has_sites()).then(|| Residence::new(size, host.is_some()));
+        let is_empty = may_move && image.is_none() && host.is_none();
         let unwritten = is_empty.then(|| Unwritten::of_new_buffer(size)).flatten();
         let (identity, destructors, mappings) = Default::default();
         let memory = Arc::new(Memory {
@@ -131,6 +135,7 @@ impl Creation {
         match source {
             // SAFETY: the host vouches for its memory, and the allocation is new and large enough.
             Some(from) if first_place == Place::HOST => unsafe {
+                memory.commit()?;
                 memory.context.devices()[0].backend.copy(from.pointer(), address.pointer(), filled);
             },
             // SAFETY: the host vouches for its memory.
@@ -175,10 +180,18 @@ impl Creation {
     pub(crate) fn shared_buffer(self, size: usize, place: Place) -> Result<Arc<Memory>> {
         self.check_buffer_size(size)?;
         let [on_host, on_device] = self.context.site(place).device().allocate_shared(size)?;
-        let storage = (Address::of(&*on_host), Storage::Own { _allocation: on_host });
+        let storage = (Address::of(&*on_host), Storage::Own { allocation: on_host });
         let memory = self.finish([size; 2], storage, None)?;
         memory.adopt_copy(place, on_device)?;
         Ok(memory)
+    }
+
+    /// A buffer that stays in the host's memory, even for the device in `place`.
+    pub(crate) fn reachable_buffer(self, size: usize, place: Place) -> Result<Arc<Memory>> {
+        self.check_buffer_size(size)?;
+        let allocation = self.context.site(place).device().allocate_reachable(size)?;
+        let storage = (Address::of(&*allocation), Storage::Reachable { _allocation: allocation });
+        self.finish([size; 2], storage, None)
     }
 }
 
@@ -247,7 +260,15 @@ impl Memory {
             Storage::Shared { parent: whole, .. } | Storage::Svm { allocation: whole } => {
                 whole.root()
             }
-            Storage::Own { .. } | Storage::Host => self,
+            Storage::Own { .. } | Storage::Host | Storage::Reachable { .. } => self,
+        }
+    }
+
+    /// See [`Allocation::commit`].
+    pub(crate) fn commit(&self) -> Result {
+        match &self.root().storage {
+            Storage::Own { allocation } => Ok(allocation.commit()?),
+            _ => Ok(()),
         }
     }
 

@@ -14,7 +14,7 @@ use super::validity::Validity;
 use super::{Address, Area, Memory, Storage};
 use crate::Result;
 use crate::context::Place;
-use crate::device::Allocation;
+use crate::device::{Allocation, MEMORY_ALIGNMENT};
 use crate::discrete::{Route, Rows, Stream, Transfer};
 use crate::object::lock;
 
@@ -111,6 +111,11 @@ impl Memory {
         self.root().residence.as_ref().is_some_and(|own| own.copies.find(place).is_some())
     }
 
+    /// Whether its copies on devices start at a multiple of [`MEMORY_ALIGNMENT`].
+    pub(crate) fn is_aligned_on_devices(&self) -> bool {
+        self.offset_in_root(self.address).is_multiple_of(MEMORY_ALIGNMENT)
+    }
+
     /// What a kernel in a device's `place` receives for this object.
     pub(crate) fn argument_in(&self, place: Place) -> Result<Address> {
         let data = self.translate(self.address, place)?;
@@ -137,7 +142,8 @@ impl Memory {
         };
         let is_wanted = root.flags.has(CL_MEM_ALLOC_HOST_PTR) || len >= root.size / 2;
         let mut pin = lock(&residence.pin);
-        if pin.is_none() && place != Place::HOST && is_wanted && root.size >= LEAST_PINNED_BYTES {
+        let is_possible = place != Place::HOST && root.size >= LEAST_PINNED_BYTES;
+        if pin.is_none() && is_possible && is_wanted && root.commit().is_ok() {
             // SAFETY: the allocation has its own pages, and the pin is dropped before it.
             *pin =
                 unsafe { self.context.site(place).device().pin(root.address.pointer(), root.size) };
@@ -188,6 +194,9 @@ impl Need {
     pub fn meet(&self, lane: Option<(Place, &Arc<dyn Stream>)>) -> Result {
         let root = self.memory.root();
         let Some(residence) = &root.residence else { return Ok(()) };
+        if self.place == Place::HOST {
+            root.commit()?;
+        }
         let start = self.memory.offset_in_root(self.start);
         let (bytes, wanted) = (start..start + self.len, self.place.bit());
         let mut validity = lock(&residence.validity);
@@ -224,6 +233,7 @@ impl Need {
             })
         };
         if holders != 0 && holders & Place::HOST.bit() == 0 {
+            root.commit()?;
             let source = Place::first_of(holders);
             let stream = own_stream(source).unwrap_or(&root.context.site(source).stream);
             transfer(Route::Download, source, stream, root.translate(on_host, source)?, on_host)?;

@@ -1,0 +1,89 @@
+"""What can be known without a GPU: NVIDIA's assembler takes Cleat's PTX, and it says the right things."""
+
+import os
+import re
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+PTXAS = Path(sysconfig.get_path("purelib")) / "nvidia/cuda_nvcc/bin/ptxas"
+CASES = sorted((Path(__file__).parents[1] / "cases").rglob("*.cl"))
+
+
+def assembled(file, options="", target="sm_90"):
+    build = ["build", file, "--no-config", f"--target={target}", f"--options={options}", "--emit=asm"]
+    ptx = subprocess.check_output([os.environ["CLEAT_COMPILER"], *build], text=True)
+    assemble = [PTXAS, f"-arch={target}", "-O0", "-o", os.devnull, "-"]
+    subprocess.run(assemble, input=ptx, text=True, check=True)
+    return ptx
+
+
+@pytest.fixture
+def ptx_of(tmp_path):
+    def build(source, options="-cl-std=CL3.0", target="sm_90"):
+        (tmp_path / "k.cl").write_text(source)
+        return assembled(tmp_path / "k.cl", options, target)
+
+    return build
+
+
+def builds(file):
+    return not re.search(r"^expect_build_fail: *true", file.read_text(errors="replace"), re.M)
+
+
+@pytest.mark.parametrize("file", list(filter(builds, CASES)), ids=lambda file: file.stem)
+def test_every_case_assembles(file):
+    options = re.search(r"^build_options:(.*)$", file.read_text(errors="replace"), re.M)
+    assert ".entry" in assembled(file, options[1] if options else "")
+
+
+@pytest.mark.parametrize("target", ["sm_70", "sm_80", "sm_120"])
+def test_other_generations_assemble(target):
+    for name in ["atomics-with-orders", "half-rounds-each-step", "null-pointers-between-spaces"]:
+        file = next(it for it in CASES if it.stem == name)
+        assert f".target {target}" in assembled(file, "-cl-std=CL3.0", target)
+
+
+@pytest.mark.parametrize(
+    ("order", "wanted"),
+    [
+        ("relaxed", "atom"),
+        ("acquire", "atom fence"),
+        ("release", "fence atom"),
+        ("seq_cst", "fence.sc atom fence"),
+    ],
+)
+def test_an_atomic_update_keeps_its_order(ptx_of, order, wanted):
+    update = f"atomic_fetch_add_explicit(a, 1, memory_order_{order})"
+    ptx = ptx_of(f"kernel void k(global atomic_int *a, global int *p) {{ *p = {update}; }}")
+    assert " ".join(re.findall(r"^\t(atom|fence\.sc|fence)", ptx, re.M)) == wanted
+
+
+def test_no_store_is_narrower_than_a_float_in_its_register(ptx_of):
+    ptx = ptx_of("kernel void k(global uchar *c, float x) { *c = convert_uchar_sat_rte(x); }")
+    assert re.search(r"cvt\.u8\.u32\s+(%\w+), %r\d+;\s+st\.global\.b8\s+\[\S+\], \1;", ptx)
+
+
+def test_a_long_copy_is_a_loop_of_wide_accesses(ptx_of):
+    source = """typedef struct { int cell[ROWS][64]; } table;
+        kernel void k(global table *t) {
+            table mine = t[get_global_id(0)];
+            mine.cell[mine.cell[0][0]][1] += 1;
+            t[get_global_id(0)] = mine;
+        }"""
+    small, large = (ptx_of(source, f"-DROWS={rows}") for rows in (12, 1200))
+    assert len(large) < 1.1 * len(small) and not re.search(r"(ld|st)\.\S*8\s", large)
+    assert re.search(r"st\.local\.v[24]", large)
+
+
+def test_inline_ptx_passes_through(ptx_of):
+    source = 'kernel void k(global uint *p) { asm("mov.u32 %0, %%smid;" : "=r"(*p)); }'
+    assert "%smid" in ptx_of(source, "-cl-nv-verbose")
+
+
+def test_wide_integers_convert_to_and_from_half(ptx_of):
+    source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global long long *p, global half *h) { h[0] = p[0]; p[1] = h[1]; }"""
+    assert "__floattisf" in ptx_of(source)
