@@ -10,7 +10,7 @@ const LIBRARIES: &str = "lldELF lldCommon clangCodeGen clangFrontend clangDriver
     clangAPINotes clangEdit clangASTMatchers clangAST clangLex clangSupport clangBasic";
 
 /// The back ends that are linked in. `shim/unused.cpp` stands in for the others.
-const TARGETS: [&str; 5] = ["X86", "AArch64", "NVPTX", "AMDGPU", "SPIRV"];
+const TARGETS: [&str; 4] = ["X86", "AArch64", "NVPTX", "AMDGPU"];
 
 fn llvm_config(question: &str) -> String {
     let program = env::var("DEP_LLVM_22_CONFIG_PATH")

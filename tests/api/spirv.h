@@ -38,7 +38,7 @@ static inline module *written_by_cleat(const char *source)
     char command[4200];
     Dl_info library;
     TRUE(dladdr(driver(), &library));
-    snprintf(command, sizeof command, "'%s/cleat' build in.cl --options=-cl-std=CL2.0 --emit spirv -o out.spv",
+    snprintf(command, sizeof command, "'%s/cleat' build in.cl --options=-cl-std=CL2.0 --emit spirv -o out.spv && spirv-val out.spv",
              dirname(strdup(library.dli_fname)));
     return made_by(command, source);
 }

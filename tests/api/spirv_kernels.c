@@ -58,6 +58,16 @@ CASE(spirv_integers, CLEAT)
     ));
 }
 
+CASE(spirv_conversions, CLEAT)
+{
+    agrees(KERNEL("#define TO(T, v) PUT(convert_##T##2(v).y); PUT(convert_##T##2_sat(v).y);\n"
+                  "#define FROM(T) { T##2 v = (T)(i >> (b & 31)); TO(char, v) TO(uchar, v) TO(int, v) TO(uint, v) "
+                  "PUT(convert_ulong2_sat(v).y >> 20); PUT(convert_long2(v).y >> 20); PUTF(convert_float2_rtp(v).y); }",
+        FROM(char) FROM(uchar) FROM(int) FROM(uint) FROM(long)
+        PUT(convert_uchar2_sat_rte((float2)(x * 200)).y); PUTF(convert_float2((float2)(x)).y); PUTF((bool)(a & 256));
+    ));
+}
+
 CASE(spirv_floats, CLEAT)
 {
     agrees(KERNEL("",
@@ -72,6 +82,7 @@ CASE(spirv_floats, CLEAT)
         half h = x, g = y; PUTF(h * g); PUTF(exp2(h)); PUTF(fabs((half4)(h, g, h, g)).z); PUT(isnormal(h * g));
         vstore_half_rtz(x, 0, (global half *)out++); vstore_half2((float2)(x, y), 0, (global half *)out++);
         PUTF(vload_half(0, (global half *)(out - 1))); PUTF(vloada_half2(0, (global half *)(out - 2)).x);
+        PUT(vloada_half3(lid, (global half *)in).z > 0); PUT(all(v > 0) + 2 * any(isless(v, x)));
     ));
 }
 

@@ -15,14 +15,8 @@ const CROSS: [&str; 2] = if cfg!(target_arch = "aarch64") {
     ["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"]
 };
 
-const PYTHON: &[&str] = &[
-    python::PYOPENCL,
-    "numpy",
-    "pytest",
-    "pytest-xdist",
-    "blake3",
-    python::PTXAS,
-];
+const PYTHON: &[&str] =
+    &[python::PYOPENCL, "numpy", "pytest", "pytest-xdist", "blake3", python::PTXAS];
 
 pub fn test(sh: &Shell, driver: &Driver) -> Result<()> {
     packages::install_for_build(sh, &[PACKAGES])?;

@@ -130,4 +130,8 @@ const AMD: Language =
     Language { sub_group_sizes: &[SUB_GROUP], usual_sub_group_size: Some(SUB_GROUP), ..CPU };
 
 /// The extension demands that sub-groups make progress independently, as warps do.
-const NVIDIA: Language = Language { extensions: extensions!("cl_khr_subgroups"), sub_group_sizes: &[4, 8, 16, SUB_GROUP], ..AMD };
+const NVIDIA: Language = Language {
+    extensions: extensions!("cl_khr_subgroups"),
+    sub_group_sizes: &[4, 8, 16, SUB_GROUP],
+    ..AMD
+};

@@ -29,6 +29,8 @@ pub mod flag {
     pub const ROUNDS_DIVIDE_SQRT: &str = "cleat.rounds-divide-sqrt";
     /// `-cl-opt-disable` or `-O0`, in any part.
     pub const OPTIMIZATION_DISABLED: &str = "cleat.optimization-disabled";
+    /// Some part is SPIR-V, which another compiler may have optimized.
+    pub const FOREIGN: &str = "cleat.foreign";
     /// `-g`, in any part.
     pub const DEBUG: &str = "cleat.debug";
     /// `-g` for a CPU, with no `-O` level above 0, in any part.

@@ -111,7 +111,10 @@ fn describe(
     let (host, state) = (host.clone(), State::default());
     let manages_addresses = ask(Attribute::ManagesAddresses) != 0;
     let sharing = if manages_addresses { Sharing::Mapped } else { Sharing::Addresses };
-    Some((Gpu { api, device, uuid, sharing, host, settings, specialize, limits, state }, properties))
+    Some((
+        Gpu { api, device, uuid, sharing, host, settings, specialize, limits, state },
+        properties,
+    ))
 }
 
 fn target_for(capability: u64, version: c_int) -> Option<u64> {

@@ -28,8 +28,8 @@ use cleat_runtime::system;
 
 use crate::code::Source;
 use crate::gpu::Gpu;
-use crate::kernel::Kernel;
 use crate::host::{Pin, Reachable, Reserved};
+use crate::kernel::Kernel;
 use crate::memory::Block;
 use crate::stream::Stream;
 

@@ -2,9 +2,9 @@
 //! while CUDA is shutting down.
 
 use std::cell::Cell;
-use std::{io, ptr};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
+use std::{io, ptr};
 
 use cleat_runtime::system;
 

@@ -25,7 +25,9 @@ impl Stream {
             |host: Rows| is_pinned(&self.gpu, host.start, (rows - 1) * host.pitch + width);
         match route {
             Route::Within => true,
-            Route::Upload => (rows == 1 && width <= SMALL && !shared::holds(from.start)) || reaches(from),
+            Route::Upload => {
+                (rows == 1 && width <= SMALL && !shared::holds(from.start)) || reaches(from)
+            }
             Route::Download => reaches(to),
         }
     }

@@ -11,6 +11,7 @@ mod long_blocks;
 mod primitives;
 mod processor;
 mod queries;
+mod speculation;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -163,6 +164,9 @@ fn lower(
     machine.run(module, "always-inline");
     queries::answer(module, &body);
     primitives::answer(module, &body);
+    if module.has_flag(crate::flag::FOREIGN) {
+        speculation::guard(body.function);
+    }
     locals::bind(module, body.function, &body.locals);
     machine.run(module, "globaldce");
 

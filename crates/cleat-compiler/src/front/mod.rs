@@ -63,7 +63,7 @@ pub fn write_spirv(source: &Source, limit: TokenLimit) -> Result<Vec<u8>, Failur
     let (context, options) = (Context::default(), parse_options(source)?);
     let (module, _) = run_clang(&context, source, &options, true, &mut Files::new(source, limit))?;
     spirv::write(&module).map_err(|reason| {
-        Failure::new(FailureKind::Compiler, format!("LLVM cannot write this as SPIR-V: {reason}"))
+        Failure::new(FailureKind::Program, format!("cannot write this as SPIR-V: {reason}"))
     })
 }
 

@@ -1,20 +1,12 @@
-//! SPIR-V in, through `cleat-spirv`, and out, through LLVM's own target.
+//! SPIR-V in, through `cleat-spirv`, and out, through `cleat-spirv-writer`.
 
 use cleat_abi::protocol::{Failure, FailureKind};
-use cleat_llvm::{Context, Machine, Module, Output, TypeKind};
+use cleat_llvm::{Context, Machine, Module, host_triple};
 use cleat_options::CompileOptions;
 use cleat_spirv::Math;
 
-/// The newest version that every device with OpenCL 3.1 reads.
-const TRIPLE: &str = "spirv64v1.4-unknown-unknown";
-
-/// A module declares only those that it uses.
-const EXTENSIONS: &str = "-spirv-ext=+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,\
-    +SPV_KHR_linkonce_odr,+SPV_KHR_subgroup_rotate,+SPV_KHR_uniform_group_instructions,\
-    +SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max";
-
-/// Optimizing is left to the driver that reads the module.
-const TIDY: &str = "always-inline,function(sroa,instsimplify,adce),globaldce";
+use crate::flag;
+use crate::program::is_kernel;
 
 pub fn read<'c>(
     context: &'c Context,
@@ -41,6 +33,7 @@ pub fn read<'c>(
         let reason = format!("cannot read the SPIR-V module: {}", reason.trim_end());
         Failure::new(FailureKind::Program, reason)
     })?;
+    module.set_flag(flag::FOREIGN, true);
     if options.uniform_groups {
         for function in module.defined_functions() {
             function.set_option("uniform-work-group-size", "true");
@@ -49,32 +42,11 @@ pub fn read<'c>(
     Ok(module)
 }
 
-/// `module` is as Clang made it.
+/// `module` is as Clang made it. Fails with what it has that SPIR-V cannot say.
 pub fn write(module: &Module<'_>) -> Result<Vec<u8>, String> {
-    cleat_llvm::set_options(&[EXTENSIONS]);
-    let machine = Machine::new(TRIPLE, "", "")?;
-    machine.adopt(module);
     module.strip_debug_info();
-    machine.run(module, TIDY);
-    keep_contraction(module);
-    machine.emit(module, Output::Object)
-}
-
-/// The target would split each `fmuladd` in two, and forbid fusing them again. `mad` means the same.
-fn keep_contraction(module: &Module<'_>) {
-    for function in module.functions() {
-        if function.intrinsic().as_deref() != Some("llvm.fmuladd") {
-            continue;
-        }
-        let ty = function.params()[0].ty();
-        let element = match ty.element().kind() {
-            TypeKind::Float(16) => "Dh",
-            TypeKind::Float(32) => "f",
-            _ => "d",
-        };
-        function.value().set_name(&match ty.vector_len() {
-            Some(len) => format!("_Z3madDv{len}_{element}S_S_"),
-            None => format!("_Z3mad{}", element.repeat(3)),
-        });
-    }
+    // Images and samplers cannot be kept in variables.
+    Machine::new(&host_triple(), "", "")?.run(module, "function(mem2reg)");
+    let kernels: Vec<_> = module.defined_functions().into_iter().filter(is_kernel).collect();
+    cleat_spirv_writer::write(module, &kernels)
 }

@@ -105,11 +105,15 @@ fn wide_routine(operation: Value) -> Option<String> {
         Opcode::LLVMURem if is_wide(operation) => "__umodti3".into(),
         Opcode::LLVMSDiv if is_wide(operation) => "__divti3".into(),
         Opcode::LLVMSRem if is_wide(operation) => "__modti3".into(),
-        Opcode::LLVMFPToSI if is_wide(operation) => format!("__fix{}ti", mode(operation.operand(0))),
+        Opcode::LLVMFPToSI if is_wide(operation) => {
+            format!("__fix{}ti", mode(operation.operand(0)))
+        }
         Opcode::LLVMFPToUI if is_wide(operation) => {
             format!("__fixuns{}ti", mode(operation.operand(0)))
         }
-        Opcode::LLVMSIToFP if is_wide(operation.operand(0)) => format!("__floatti{}", mode(operation)),
+        Opcode::LLVMSIToFP if is_wide(operation.operand(0)) => {
+            format!("__floatti{}", mode(operation))
+        }
         Opcode::LLVMUIToFP if is_wide(operation.operand(0)) => {
             format!("__floatunti{}", mode(operation))
         }

@@ -53,7 +53,13 @@ impl Processor {
     }
 
     /// Makes `function` a kernel for blocks of the given shape, or of at most `most` threads.
-    pub fn make_kernel(&self, function: Function, shape: Option<[u32; 3]>, most: u64, is_sparse: bool) {
+    pub fn make_kernel(
+        &self,
+        function: Function,
+        shape: Option<[u32; 3]>,
+        most: u64,
+        is_sparse: bool,
+    ) {
         const PTX_KERNEL: u32 = 71;
         const AMDGPU_KERNEL: u32 = 91;
         function.set_calling_convention(if self.is_nvidia() { PTX_KERNEL } else { AMDGPU_KERNEL });

@@ -84,7 +84,11 @@ pub fn answer(
             let own = b.binary(Opcode::LLVMLShr, wave, b.resize(first_in_wave(), 64, false));
             b.and(own, b.i64(u32::MAX.into()))
         }
-        (Primitive::SubGroupBarrier, true) => named("llvm.nvvm.bar.warp.sync", &[], &[b.binary(Opcode::LLVMShl, all_lanes, first_in_warp())]),
+        (Primitive::SubGroupBarrier, true) => named(
+            "llvm.nvvm.bar.warp.sync",
+            &[],
+            &[b.binary(Opcode::LLVMShl, all_lanes, first_in_warp())],
+        ),
         (Primitive::SubGroupBarrier, false) => {
             b.fence(processor.scope(Scope::Group));
             named("llvm.amdgcn.wave.barrier", &[], &[])

@@ -75,7 +75,7 @@ pub fn package(
     Ok(Binary::new(family, kind, kernels, &module.bitcode()))
 }
 
-fn is_kernel(function: &Function) -> bool {
+pub fn is_kernel(function: &Function) -> bool {
     function.calling_convention() == KERNEL_CONVENTION
 }
 

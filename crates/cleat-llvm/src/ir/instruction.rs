@@ -152,7 +152,7 @@ impl Value {
         ffi!(LLVMGetICmpPredicate(self.0))
     }
 
-    pub(crate) fn float_predicate(self) -> LLVMRealPredicate {
+    pub fn float_predicate(self) -> LLVMRealPredicate {
         ffi!(LLVMGetFCmpPredicate(self.0))
     }
 

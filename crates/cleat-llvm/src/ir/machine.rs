@@ -40,14 +40,10 @@ pub fn reset_options() {
     ffi!(reset_all_option_occurrences());
 }
 
-// `llvm-sys` does not declare these.
+// `llvm-sys` does not declare this.
 unsafe extern "C" {
     #[link_name = "_ZN4llvm2cl25ResetAllOptionOccurrencesEv"]
     fn reset_all_option_occurrences();
-    fn LLVMInitializeSPIRVTargetInfo();
-    fn LLVMInitializeSPIRVTarget();
-    fn LLVMInitializeSPIRVTargetMC();
-    fn LLVMInitializeSPIRVAsmPrinter();
 }
 
 pub(crate) fn register_targets() {
@@ -73,10 +69,6 @@ pub(crate) fn register_targets() {
             LLVMInitializeAMDGPUTargetMC();
             LLVMInitializeAMDGPUAsmPrinter();
             LLVMInitializeAMDGPUAsmParser();
-            LLVMInitializeSPIRVTargetInfo();
-            LLVMInitializeSPIRVTarget();
-            LLVMInitializeSPIRVTargetMC();
-            LLVMInitializeSPIRVAsmPrinter();
         })
     });
 }

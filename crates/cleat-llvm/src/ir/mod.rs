@@ -21,6 +21,7 @@ mod gpu;
 mod inspect;
 mod instruction;
 mod instrument;
+mod liberties;
 mod listing;
 mod machine;
 mod module;
@@ -35,9 +36,11 @@ pub use debug::{Declaration, SourceFile};
 pub use function::{Block, Function, Place};
 pub use inspect::Position;
 pub use instruction::Location;
+pub use liberties::FastMath;
 pub use listing::keeping_names;
 pub use llvm_sys::{
     LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode,
+    LLVMRealPredicate as FloatPredicate,
 };
 pub(crate) use machine::register_targets;
 pub use machine::{Machine, Output, host_processor, host_triple, reset_options, set_options};

@@ -92,6 +92,16 @@ impl Context {
         Type(ffi!(LLVMIntTypeInContext(self.raw, bits)))
     }
 
+    pub fn half(&self) -> Type {
+        Type(ffi!(LLVMHalfTypeInContext(self.raw)))
+    }
+
+    /// `target("name")`.
+    pub fn target_type(&self, name: &str) -> Type {
+        let (name, types, numbers) = (c_string(name), ptr::null_mut(), ptr::null_mut());
+        Type(ffi!(LLVMTargetExtTypeInContext(self.raw, name.as_ptr(), types, 0, numbers, 0)))
+    }
+
     pub fn float(&self) -> Type {
         Type(ffi!(LLVMFloatTypeInContext(self.raw)))
     }

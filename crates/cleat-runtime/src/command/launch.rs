@@ -129,7 +129,8 @@ impl Submission<'_> {
         }
         let has_pointers = bound.pointers.is_some();
         let (mut needs, pointers_are_aligned) = self.follow_pointers(&mut bound)?;
-        let aligned = pointers_are_aligned && bound.held.iter().all(|it| it.is_aligned_on_devices());
+        let aligned =
+            pointers_are_aligned && bound.held.iter().all(|it| it.is_aligned_on_devices());
         let is_exposed = has_pointers || bound.held.iter().any(|memory| memory.is_exposed());
         let shape = LaunchShape {
             dimensions: range.dimensions,
