@@ -1,7 +1,7 @@
 """Runs SYCL kernels that DPC++ compiled, those of dpctl's tensor library, and checks them.
 
-They reach the driver as SPIR-V, and use unified shared memory, sub-groups, group algorithms, atomics
-and local accessors.
+They reach the driver as SPIR-V, and use unified shared memory, sub-groups, group algorithms,
+atomics and local accessors.
 """
 
 import sys

@@ -22,13 +22,17 @@ Command = list[str]
 
 
 def kernel_tests(folder: str, options: list[str]) -> list[Command]:
-    files = [str(path) for kind in ("cl", "program_test") for path in Path(folder).rglob(f"*.{kind}")]
+    files = [
+        str(path) for kind in ("cl", "program_test") for path in Path(folder).rglob(f"*.{kind}")
+    ]
     return [[CLEAT, "test", "--device", "gpu", *options, *sorted(files)]]
 
 
 def compare(*fixed: str) -> Callable[[list[str]], list[Command]]:
     drivers = [f"--driver={name}={library}" for name, library in DRIVERS.items()]
-    return lambda options: [[*PYTHON, "bench/yardstick.py", *drivers, "--size=gpu", *fixed, *options]]
+    return lambda options: [
+        [*PYTHON, "bench/yardstick.py", *drivers, "--size=gpu", *fixed, *options]
+    ]
 
 
 def transfers(options: list[str]) -> list[Command]:
@@ -58,9 +62,18 @@ def prepare(cache: str) -> None:
         Path(f"vendors/{name}").mkdir(parents=True, exist_ok=True)
         Path(f"vendors/{name}/{name}.icd").write_text(library + "\n")
     os.environ.pop("OCL_ICD_FILENAMES", None)
-    for name, folder in [("CPATH", "include"), ("LIBRARY_PATH", "lib"), ("LD_LIBRARY_PATH", "lib"), ("PYTHONPATH", "python")]:
+    for name, folder in [
+        ("CPATH", "include"),
+        ("LIBRARY_PATH", "lib"),
+        ("LD_LIBRARY_PATH", "lib"),
+        ("PYTHONPATH", "python"),
+    ]:
         os.environ[name] = os.pathsep.join(filter(None, [str(TOP / folder), os.environ.get(name)]))
-    os.environ.update(OCL_ICD_VENDORS=f"{TOP}/vendors/cleat/", PYOPENCL_SRC=str(TOP / "pyopencl"), XDG_CACHE_HOME=cache)
+    os.environ.update(
+        OCL_ICD_VENDORS=f"{TOP}/vendors/cleat/",
+        PYOPENCL_SRC=str(TOP / "pyopencl"),
+        XDG_CACHE_HOME=cache,
+    )
 
 
 def main() -> int:
@@ -76,7 +89,10 @@ def main() -> int:
             print(f"== {name}", flush=True)
             if any(subprocess.call(command) for command in PARTS[name](arguments.options)):
                 failed.append(name)
-            print(f"== {name} {'failed' if name in failed else 'passed'} in {time.monotonic() - start:.0f} s", flush=True)
+            print(
+                f"== {name} {'failed' if name in failed else 'passed'} in {time.monotonic() - start:.0f} s",
+                flush=True,
+            )
     return bool(failed)
 
 

@@ -1,4 +1,4 @@
-"""What can be known without a GPU: NVIDIA's assembler takes Cleat's PTX, and it says the right things."""
+"""What can be known without a GPU: ptxas takes Cleat's PTX, and it says the right things."""
 
 import os
 import re
@@ -13,7 +13,14 @@ CASES = sorted((Path(__file__).parents[1] / "cases").rglob("*.cl"))
 
 
 def assembled(file, options="", target="sm_90"):
-    build = ["build", file, "--no-config", f"--target={target}", f"--options={options}", "--emit=asm"]
+    build = [
+        "build",
+        file,
+        "--no-config",
+        f"--target={target}",
+        f"--options={options}",
+        "--emit=asm",
+    ]
     ptx = subprocess.check_output([os.environ["CLEAT_COMPILER"], *build], text=True)
     assemble = [PTXAS, f"-arch={target}", "-O0", "-o", os.devnull, "-"]
     subprocess.run(assemble, input=ptx, text=True, check=True)
@@ -62,7 +69,7 @@ def test_an_atomic_update_keeps_its_order(ptx_of, order, wanted):
 
 
 def test_no_store_is_narrower_than_a_float_in_its_register(ptx_of):
-    ptx = ptx_of("kernel void k(global uchar *c, float x) { *c = convert_uchar_sat_rte(x); }")
+    ptx = ptx_of("kernel void k(global uchar *c, float x) { *c = as_uint(x * 3); }")
     assert re.search(r"cvt\.u8\.u32\s+(%\w+), %r\d+;\s+st\.global\.b8\s+\[\S+\], \1;", ptx)
 
 

@@ -19,10 +19,19 @@ const SETTINGS: &[&str] = &[
     "CLEAT_WIDTH=16",
     #[cfg(target_arch = "x86_64")]
     "CLEAT_CPU=x86-64",
+    THROUGH_SPIRV,
 ];
+
+/// For `tests/spirv/detour.c`, which gives the tester kernels that were written and read as SPIR-V.
+const THROUGH_SPIRV: &str =
+    r#"SPIRV_MAKER="$CLEAT" build "$IN" --no-config --options="$OPTIONS" --emit spirv -o "$OUT""#;
 
 pub fn run(sh: &Shell, driver: &Driver) -> Result<()> {
     let (tester, top) = (tester(sh), crate::root().join("tests/cases"));
+    let scratch = sh.create_temp_dir()?;
+    let (source, detour) =
+        (crate::root().join("tests/spirv/detour.c"), scratch.path().join("detour.so"));
+    cmd!(sh, "cc -shared -fPIC -Wall -Wextra {source} -o {detour} -lOpenCL -ldl").run()?;
     let mut runs = Vec::new();
     for case in cases(sh, &top)? {
         for setting in SETTINGS {
@@ -30,6 +39,8 @@ pub fn run(sh: &Shell, driver: &Driver) -> Result<()> {
                 .env_remove("CLEAT_WIDTH")
                 .env_remove("CLEAT_CPU")
                 .envs(setting.split_once('='))
+                .env("CLEAT", driver.library.with_file_name("cleat"))
+                .envs((*setting == THROUGH_SPIRV).then_some(("LD_PRELOAD", &detour)))
                 .env("CLEAT_LOG", "warn");
             let name = format!("{} {setting}", case.strip_prefix(&top)?.display());
             runs.push((name, Command::from(driver.serve_strictly(command))));

@@ -198,8 +198,9 @@ fn a_struct_copy_takes_the_same_small_code_at_any_size() {
 fn the_optional_language_compiles_for_other_processors() {
     for path in kernels_in("../../tests/cases/language") {
         let source = std::fs::read_to_string(&path).unwrap();
-        let options = source.lines().find_map(|line| line.strip_prefix("build_options: ")).unwrap();
-        let binary = cleat_compiler::build(Family::Cpu, source.as_bytes(), options).unwrap().binary;
+        let options = source.lines().find_map(|line| line.strip_prefix("build_options: "));
+        let built = cleat_compiler::build(Family::Cpu, source.as_bytes(), options.unwrap_or(""));
+        let binary = built.unwrap().binary;
         for (_, name) in TARGETS.into_iter().filter(|(id, _)| ["avx512", "neon"].contains(id)) {
             let processor = Processor { name: Some(name.into()), ..Processor::default() };
             let settings = Settings { processor, strict: true, ..Settings::default() };

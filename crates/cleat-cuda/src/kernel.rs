@@ -58,11 +58,7 @@ impl Kernel {
             aligned: shape.aligned,
             short: [false, global[1] == 1, global[2] == 1],
             streams: may_share && items(shape) >= STREAMING_FILLS * limits.resident_threads,
-            sparse: items(shape) <= SPARSE_THREADS * limits.multiprocessors && {
-                static T: std::sync::LazyLock<bool> =
-                    std::sync::LazyLock::new(|| std::env::var_os("TUNE_DENSE").is_none());
-                *T
-            },
+            sparse: items(shape) <= SPARSE_THREADS * limits.multiprocessors,
             ..Variant::default()
         };
         (size, variant)

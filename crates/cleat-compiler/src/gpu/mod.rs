@@ -155,11 +155,8 @@ fn optimize(module: &Module<'_>, processor: &Processor) {
         return processor.machine.run(module, PIPELINE);
     }
     memory::align_private_arrays(module);
-    match std::env::var("TUNE_LLVM") { Ok(it) => cleat_llvm::set_options(&it.split_whitespace().collect::<Vec<_>>()), _ => // TUNE
-    cleat_llvm::set_options(LOOP_OPTIONS)
-    } // TUNE
-    ;
-    processor.machine.run(module, &std::env::var("TUNE_PASSES").unwrap_or(PIPELINE.into()));
+    cleat_llvm::set_options(LOOP_OPTIONS);
+    processor.machine.run(module, PIPELINE);
     cleat_llvm::reset_options();
     memory::expand_long_copies(module, processor);
     builtins::approximate_divisions(module);

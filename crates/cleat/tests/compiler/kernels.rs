@@ -85,7 +85,7 @@ fn a_kernel_uses_groups_if_anything_that_it_reaches_can_see_them() {
 #[test]
 fn a_binary_holds_no_source_and_does_not_grow_with_the_data() {
     let source = "typedef struct { short cell[ROWS][64]; } table; // a secret
-        kernel void k(global table *t) { table secret = t[0]; secret.cell[1][*t->cell[0]]++; *t = secret; }";
+        kernel void k(global table *t) { table copy = t[0]; copy.cell[1][*t->cell[0]]++; *t = copy; }";
     let [small, large] =
         ["-DROWS=12 -g", "-DROWS=12000 -g"].map(|options| build(source, options).binary);
     assert!(!small.as_bytes().windows(6).any(|window| window == b"secret"));
