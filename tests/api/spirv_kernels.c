@@ -54,7 +54,8 @@ CASE(spirv_integers, CLEAT)
         PUT(select((int2)(1), (int2)(2), (int2)(i, b)).y); PUT(any((int4)(i, b, 1, 1))); PUT(all((char2)(a, b)));
         PUT(shuffle2((uint4)(a, b, 1, 2), (uint4)(3, 4, 5, 6), (uint2)(a, b)).x);
         PUT(convert_uchar_sat(i >> 22)); PUT(convert_short_sat(a >> 16)); PUT(convert_int2_sat_rtp((float2)(x, y) * 1e9f).x);
-        switch ((ulong)a << 30 >> 29 & 0x100000006) { case 0x100000002: case 4: PUT(1); break; case 6: PUT(2); default: PUT(3); }
+        /* All 64 bits count: llvm-spirv 15 writes a malformed switch on the 33 that LLVM would keep. */
+        switch (upsample(a, b >> 8) & 0x8000000000000006) { case 0x8000000000000002: case 4: PUT(1); break; case 6: PUT(2); default: PUT(3); }
     ));
 }
 

@@ -89,10 +89,8 @@ def main() -> int:
             print(f"== {name}", flush=True)
             if any(subprocess.call(command) for command in PARTS[name](arguments.options)):
                 failed.append(name)
-            print(
-                f"== {name} {'failed' if name in failed else 'passed'} in {time.monotonic() - start:.0f} s",
-                flush=True,
-            )
+            verdict = "failed" if name in failed else "passed"
+            print(f"== {name} {verdict} in {time.monotonic() - start:.0f} s", flush=True)
     return bool(failed)
 
 

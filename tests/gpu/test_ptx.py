@@ -68,9 +68,13 @@ def test_an_atomic_update_keeps_its_order(ptx_of, order, wanted):
     assert " ".join(re.findall(r"^\t(atom|fence\.sc|fence)", ptx, re.M)) == wanted
 
 
-def test_no_store_is_narrower_than_a_float_in_its_register(ptx_of):
-    ptx = ptx_of("kernel void k(global uchar *c, float x) { *c = as_uint(x * 3); }")
-    assert re.search(r"cvt\.u8\.u32\s+(%\w+), %r\d+;\s+st\.global\.b8\s+\[\S+\], \1;", ptx)
+@pytest.mark.parametrize(
+    ("narrow", "bits", "real"),
+    [("uchar", "uint", "float"), ("ushort", "uint", "float"), ("uint", "ulong", "double")],
+)
+def test_a_floats_low_bits_are_stored_from_an_integers_register(ptx_of, narrow, bits, real):
+    ptx = ptx_of(f"kernel void k(global {narrow} *p, {real} x) {{ *p = as_{bits}(x * 3); }}")
+    assert re.search(r"cvt\.u\d+\.u\d+\s+(%\w+), %\w+;\s+st\.global\.b\d+\s+\[\S+\], \1;", ptx)
 
 
 def test_a_long_copy_is_a_loop_of_wide_accesses(ptx_of):

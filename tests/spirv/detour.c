@@ -30,7 +30,11 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
     FILE *made = fopen(out, "r");
     size_t size = made ? fread(bytes, 1, sizeof bytes, made) : 0;
     unlink(in), unlink(out);
-    MUST(!failed);
+    if (failed) {
+        cl_int from_source = REAL(clBuildProgram)(program, count, devices, options, notify, data);
+        MUST(from_source != CL_SUCCESS);
+        return from_source;
+    }
     MUST((from_spirv = clCreateProgramWithIL(context, bytes, size, NULL)));
     if (REAL(clBuildProgram)(from_spirv, count, devices, options, NULL, NULL)) {
         clGetProgramBuildInfo(from_spirv, devices[0], CL_PROGRAM_BUILD_LOG, sizeof bytes, bytes, NULL);

@@ -26,6 +26,9 @@ const SETTINGS: &[&str] = &[
 const THROUGH_SPIRV: &str =
     r#"SPIRV_MAKER="$CLEAT" build "$IN" --no-config --options="$OPTIONS" --emit spirv -o "$OUT""#;
 
+/// It has integers of 128 bits.
+const NOT_IN_SPIRV: &str = "long-long.cl";
+
 pub fn run(sh: &Shell, driver: &Driver) -> Result<()> {
     let (tester, top) = (tester(sh), crate::root().join("tests/cases"));
     let scratch = sh.create_temp_dir()?;
@@ -34,7 +37,8 @@ pub fn run(sh: &Shell, driver: &Driver) -> Result<()> {
     cmd!(sh, "cc -shared -fPIC -Wall -Wextra {source} -o {detour} -lOpenCL -ldl").run()?;
     let mut runs = Vec::new();
     for case in cases(sh, &top)? {
-        for setting in SETTINGS {
+        let applies = |setting: &&&str| **setting != THROUGH_SPIRV || !case.ends_with(NOT_IN_SPIRV);
+        for setting in SETTINGS.iter().filter(applies) {
             let command = cmd!(sh, "timeout {TIME_LIMIT} {tester} {case}")
                 .env_remove("CLEAT_WIDTH")
                 .env_remove("CLEAT_CPU")

@@ -58,6 +58,7 @@ fn extension(capability: Capability) -> Option<&'static str> {
         }
         BitInstructions => "SPV_KHR_bit_instructions",
         DotProduct => "SPV_KHR_integer_dot_product",
+        GroupUniformArithmeticKHR => "SPV_KHR_uniform_group_instructions",
         GroupNonUniformRotateKHR => "SPV_KHR_subgroup_rotate",
         _ => return None,
     })

@@ -61,6 +61,10 @@ pub fn compile<T>(
     let module = crate::program::extract(&context, job.bitcode, &job.kernel.name)?;
     let code = lower(&module, &processor, job)?;
     observe(&module);
+    // Not sooner, so that the observer can tell a copy from a loop of the author's.
+    if processor.is_nvidia() && !module.has_flag(flag::OPTIMIZATION_DISABLED) {
+        memory::expand_long_copies(&module, &processor);
+    }
     if !module.has_flag(flag::DEBUG) {
         module.strip_debug_info();
     }
@@ -158,7 +162,6 @@ fn optimize(module: &Module<'_>, processor: &Processor) {
     cleat_llvm::set_options(LOOP_OPTIONS);
     processor.machine.run(module, PIPELINE);
     cleat_llvm::reset_options();
-    memory::expand_long_copies(module, processor);
     builtins::approximate_divisions(module);
 }
 

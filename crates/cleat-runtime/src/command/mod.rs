@@ -101,8 +101,15 @@ impl<'a> Submission<'a> {
         let entry = Entry { job, event: event.clone(), wait_list, fence };
         schedule::submit(lock(&queue.order), entry, blocking)?;
         if let Some(status) = event.as_ref().filter(|_| blocking).map(|event| event.status()) {
-            queue.take_fault()?;
+            let earlier = queue.take_fault();
             ensure!(status == CL_COMPLETE, status, "the command, or an event in its list, failed");
+            // Not that command's own code: PyOpenCL repeats a call that ran out of resources, and
+            // would then take the stale bytes for a result.
+            ensure!(
+                earlier.is_ok(),
+                CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+                "an earlier command in command_queue failed while it ran"
+            );
         }
         Ok(event.filter(|_| wants_event))
     }

@@ -14,7 +14,13 @@ fn combination(name: &str, is_uniform: bool) -> Option<[Op; 3]> {
         ("add", true) => [GroupIAdd, GroupIAdd, GroupFAdd],
         ("min", true) => [GroupSMin, GroupUMin, GroupFMin],
         ("max", true) => [GroupSMax, GroupUMax, GroupFMax],
-        (_, true) => return None,
+        ("mul", true) => [GroupIMulKHR, GroupIMulKHR, GroupFMulKHR],
+        ("and", true) => [GroupBitwiseAndKHR; 3],
+        ("or", true) => [GroupBitwiseOrKHR; 3],
+        ("xor", true) => [GroupBitwiseXorKHR; 3],
+        ("logical_and", true) => [GroupLogicalAndKHR; 3],
+        ("logical_or", true) => [GroupLogicalOrKHR; 3],
+        ("logical_xor", true) => [GroupLogicalXorKHR; 3],
         ("add", _) => [GroupNonUniformIAdd, GroupNonUniformIAdd, GroupNonUniformFAdd],
         ("mul", _) => [GroupNonUniformIMul, GroupNonUniformIMul, GroupNonUniformFMul],
         ("min", _) => [GroupNonUniformSMin, GroupNonUniformUMin, GroupNonUniformFMin],
@@ -71,10 +77,11 @@ fn instruction(name: &str, call: &Call<'_>) -> Option<(Op, Capability, Option<Gr
                 forms.iter().find_map(|&(text, form)| Some((name.split_once(text)?, form)))?;
             let capability = match (family, form) {
                 (_, ClusteredReduce) => Capability::GroupNonUniformClustered,
-                ("", _) => Capability::Groups,
+                ("", _) if matches!(how, "add" | "min" | "max") => Capability::Groups,
+                ("", _) => Capability::GroupUniformArithmeticKHR,
                 _ => Capability::GroupNonUniformArithmetic,
             };
-            let op = call.by_kind(combination(how, capability == Capability::Groups)?);
+            let op = call.by_kind(combination(how, family.is_empty() && form != ClusteredReduce)?);
             return Some((op, capability, Some(form)));
         }
     };
