@@ -35,6 +35,8 @@ CASE(buffer_creation_errors, SPEC)
 CASE(buffer_out_of_memory_is_an_error, CLEAT)
 {
     setup();
+    if (is_gpu())
+        skip("this limit is the host's; tests/gpu fills a GPU");
     setrlimit(RLIMIT_DATA, &(struct rlimit){256 << 20, 256 << 20});
     REFUSED(CL_MEM_OBJECT_ALLOCATION_FAILURE, clCreateBuffer(context, 0, 300 << 20, NULL, &err));
     fetch(counting_buffer(0));

@@ -29,6 +29,13 @@ cl_kernel kernel_for_both(const char *source, const char *options)
     return MADE(clCreateKernel(program, "k", &err));
 }
 
+cl_kernel kernel_for_gpu(const char *source, const char *options)
+{
+    cl_program program = program_of(source);
+    CHECK(!clBuildProgram(program, 1, &device, options, NULL, NULL), "%s", log_of(program));
+    return MADE(clCreateKernel(program, "k", &err));
+}
+
 void run_on(cl_command_queue on, cl_kernel kernel, size_t global)
 {
     OK(clEnqueueNDRangeKernel(on, kernel, 1, NULL, &global, NULL, NO_EVENTS));

@@ -49,7 +49,7 @@ TIMED_CASE(running_out_of_memory_is_an_error_code, SPEC, 60)
 CASE(wrong_ptx_is_an_error_with_the_drivers_words, CLEAT)
 {
     setup_both();
-    cl_kernel kernel = kernel_of("kernel void k() { asm volatile(\"no.such.instruction;\"); }", "");
+    cl_kernel kernel = kernel_for_gpu("kernel void k() { asm volatile(\"no.such.instruction;\"); }", "");
     WANT(CL_OUT_OF_RESOURCES, launch(kernel, 1, 1));
     TRUE(apply(kernel_of(PLUS_ONE, ""), 1) == 2);
 }

@@ -94,7 +94,7 @@ TIMED_CASE(ranges_pass_the_limits_of_a_grid, SPEC, 60)
 CASE(inline_ptx_passes_through, CLEAT)
 {
     setup_both();
-    cl_kernel kernel = kernel_of(
+    cl_kernel kernel = kernel_for_gpu(
         "kernel void k(global int *p) { uint lane; ulong wide; float twice; ushort half_word;\n"
         "  asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(lane));\n"
         "  asm(\"mov.b64 %0, {%1, %2};\" : \"=l\"(wide) : \"r\"(lane), \"r\"(*p));\n"

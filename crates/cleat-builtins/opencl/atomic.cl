@@ -117,6 +117,27 @@ OLD_ATOMICS_IN(local)
     FETCH_ORDERED(space, type, type, min) \
     FETCH_ORDERED(space, type, type, max)
 
+// NVIDIA's addition in global memory flushes subnormal operands and results. Beside a term of 2^-100 or
+// more, a subnormal one is lost in the rounding anyway, and the sum is normal or zero.
+#define NVIDIA_ADDITION(space) \
+    INLINE float add_keeping_subnormals(OBJECT(space, float), float x, int order) { \
+        if (!(__builtin_fabsf(x) < 0x1p-100f)) \
+            return __atomic_fetch_add(RAW(space, float), x, order); \
+        uint old = __atomic_fetch_or(RAW(space, uint), 0, order), sum; \
+        do \
+            sum = as_uint(as_float(old) + x); \
+        while (sum != old && !__atomic_compare_exchange_n(RAW(space, uint), &old, sum, true, order, \
+                                                          __ATOMIC_RELAXED)); \
+        return as_float(old); \
+    } \
+    THREE_FORMS(float, nvidia_atomic_fetch_add, add_keeping_subnormals(p, x, order), \
+                OBJECT(space, float), float x) \
+    THREE_FORMS(float, nvidia_atomic_fetch_sub, add_keeping_subnormals(p, -x, order), \
+                OBJECT(space, float), float x)
+
+NVIDIA_ADDITION(global)
+NVIDIA_ADDITION(GENERIC)
+
 #define NEW_ATOMICS_IN(space) \
     INTEGER_ATOMICS(space, int) \
     INTEGER_ATOMICS(space, uint) \

@@ -29,12 +29,24 @@ pub struct Loaded {
     /// Without the PTX, which the module has replaced.
     pub code: Code,
     pub module: Module,
-    /// For the arguments of the first launch, and for those that turn out to stay.
-    specializers: [Arc<Specializer<Loaded>>; 2],
+    /// For the arguments of the first launch, for those that turn out to stay, and for any.
+    specializers: [Arc<Specializer<Loaded>>; 3],
     has_guessed: AtomicBool,
+    /// Whether better code for any arguments is still to be asked for.
+    is_provisional: AtomicBool,
 }
 
 impl Source {
+    /// The code for a first launch. Several work-items to a thread take several times as long to
+    /// compile, so that is left to the background.
+    #[cold]
+    pub fn load_first(&self, variant: &Variant) -> Result<Loaded, Fault> {
+        let defers = variant.streams && self.gpu.specialize == When::Hot;
+        let quick =
+            self.load(&Variant { streams: variant.streams && !defers, ..variant.clone() })?;
+        Ok(Loaded { variant: variant.clone(), is_provisional: defers.into(), ..quick })
+    }
+
     #[cold]
     pub fn load(&self, variant: &Variant) -> Result<Loaded, Fault> {
         let (Executable { binary, compiler, .. }, name) = (&*self.executable, &self.info.name);
@@ -43,8 +55,9 @@ impl Source {
             .map_err(|failure| self.fault(failure.log.trim_end()))?;
         let module = Module::load(&self.gpu, name, std::mem::take(&mut code.object))
             .map_err(|fault| self.fault(fault))?;
-        let (specializers, has_guessed) = Default::default();
-        Ok(Loaded { variant: variant.clone(), code, module, specializers, has_guessed })
+        let (specializers, has_guessed, is_provisional) = Default::default();
+        let variant = variant.clone();
+        Ok(Loaded { variant, code, module, specializers, has_guessed, is_provisional })
     }
 
     #[cold]
@@ -60,7 +73,7 @@ impl Source {
         args: &[u8],
         is_large: bool,
     ) -> Result<&'a Loaded, Fault> {
-        let ([guess, stable], when) = (&general.specializers, self.gpu.specialize);
+        let ([guess, stable, any], when) = (&general.specializers, self.gpu.specialize);
         let guesses = when == When::Always || (when == When::Hot && is_large);
         if guesses && !general.has_guessed.swap(true, Ordering::Relaxed) {
             self.specialize(general, guess, specialize::integer_arguments(&self.info, args))?;
@@ -77,7 +90,11 @@ impl Source {
         {
             self.specialize(general, stable, constants)?;
         }
-        Ok(general)
+        if guess.is_filled() && general.is_provisional.load(Ordering::Relaxed) {
+            self.specialize(general, any, Constants::new())?;
+            general.is_provisional.store(false, Ordering::Relaxed);
+        }
+        Ok(any.find(&self.info, args).unwrap_or(general))
     }
 
     #[cold]
@@ -88,7 +105,7 @@ impl Source {
         constants: Constants,
     ) -> Result<(), Fault> {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        if constants.is_empty() {
+        if constants.is_empty() && !general.is_provisional.load(Ordering::Relaxed) {
             return Ok(());
         }
         let (source, slot) = (self.clone(), Arc::downgrade(slot));

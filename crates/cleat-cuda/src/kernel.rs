@@ -9,6 +9,7 @@ use cleat_abi::launch::ALIGNMENT;
 use cleat_backend::variants::Variants;
 use cleat_runtime::device::{DeviceKernel, Fault, LaunchShape};
 use cleat_runtime::object::lock;
+use smallvec::{SmallVec, smallvec};
 
 use crate::code::{Loaded, Source};
 use crate::gpu::call;
@@ -65,7 +66,7 @@ impl Kernel {
     }
 
     fn code(&self, variant: Variant) -> Result<&Loaded, Fault> {
-        self.variants.get(variant, |variant| self.source.load(variant))
+        self.variants.get(variant, |variant| self.source.load_first(variant))
     }
 
     pub fn prints(&self, shape: &LaunchShape) -> bool {
@@ -123,7 +124,7 @@ pub unsafe fn start(
 ) -> Result<(), Fault> {
     let (info, mut shared_bytes) = (&source.info, loaded.code.scratch_fixed);
     let locals = info.args.iter().filter(|arg| arg.kind == ArgKind::Local);
-    let mut places: Vec<u64> = locals
+    let mut places: SmallVec<[u64; 4]> = locals
         .map(|arg| {
             let size = args[arg.offset as usize..].first_chunk().expect("the block holds it");
             let size = u64::from_ne_bytes(*size);
@@ -142,7 +143,7 @@ pub unsafe fn start(
         )));
     }
     let mut places = places.iter_mut();
-    let mut params = vec![ptr::from_mut(&mut piece.grid).cast::<u8>()];
+    let mut params: SmallVec<[*mut u8; 32]> = smallvec![ptr::from_mut(&mut piece.grid).cast()];
     params.extend(info.args.iter().filter(|arg| arg.size > 0).map(|arg| match arg.kind {
         ArgKind::Local => ptr::from_mut(places.next().expect("each has a place")).cast(),
         _ => args.as_mut_ptr().wrapping_add(arg.offset as usize),

@@ -81,11 +81,12 @@ pub fn submit(mut order: MutexGuard<'_, Order>, entry: Entry<'_>, blocking: bool
         wait_locked(state, [ticket]);
         return Ok(());
     }
-    if state.graph.is_prompt(ticket) {
+    let is_prompt = state.graph.is_prompt(ticket);
+    if is_prompt {
         let claim = state.graph.claim(ticket);
         state = issue(state, ticket, claim);
     }
-    state.keep_watch();
+    state.keep_watch(if is_prompt { runners::ISSUED_WEIGHT } else { 1 });
     Ok(())
 }
 

@@ -18,6 +18,8 @@ const TICKS_AFTER_ENQUEUE: u8 = 4;
 /// A host that enqueues this many commands in a tick is doing nothing else. Running them meanwhile
 /// would gain nothing, and would make both threads fight over the same cache lines.
 const BURST: u32 = 1000;
+/// A command that is issued at once costs the host this many plain ones, and is running already.
+pub(super) const ISSUED_WEIGHT: u32 = 25;
 
 static WAKE: Condvar = Condvar::new();
 
@@ -105,9 +107,9 @@ impl Runners {
 
 impl Scheduler {
     /// After an enqueue: makes sure that a runner looks at the ready commands within a tick.
-    pub(super) fn keep_watch(&mut self) {
+    pub(super) fn keep_watch(&mut self, weight: u32) {
         self.runners.ticks_left = TICKS_AFTER_ENQUEUE;
-        self.runners.enqueued_in_tick = self.runners.enqueued_in_tick.saturating_add(1);
+        self.runners.enqueued_in_tick = self.runners.enqueued_in_tick.saturating_add(weight);
         if self.runners.watch == Watch::Off && self.graph.has_ready() {
             self.runners.watch = Watch::Wanted;
             self.runners.summon();
