@@ -68,6 +68,13 @@ def test_an_atomic_update_keeps_its_order(ptx_of, order, wanted):
     assert " ".join(re.findall(r"^\t(atom|fence\.sc|fence)", ptx, re.M)) == wanted
 
 
+@pytest.mark.parametrize(("index", "scope"), [("get_local_id", "cta"), ("get_global_id", "gpu")])
+def test_a_groups_fence_reaches_every_block_that_the_group_may_lie_in(ptx_of, index, scope):
+    fence = "atomic_work_item_fence(1 | 2, memory_order_release, memory_scope_work_group)"
+    ptx = ptx_of(f"kernel void k(global int *p) {{ p[{index}(0)] = 1; {fence}; }}")
+    assert re.findall(r"fence\.acq_rel\.(\w+)", ptx) == [scope]
+
+
 @pytest.mark.parametrize(
     ("narrow", "bits", "real"),
     [("uchar", "uint", "float"), ("ushort", "uint", "float"), ("uint", "ulong", "double")],

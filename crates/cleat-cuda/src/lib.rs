@@ -129,6 +129,10 @@ fn own(kernel: &dyn DeviceKernel) -> &Kernel {
 }
 
 impl discrete::Stream for Stream {
+    fn has_room(&self) -> bool {
+        self.has_room()
+    }
+
     fn copies_promptly(&self, transfer: &Transfer) -> bool {
         self.is_direct(transfer)
     }

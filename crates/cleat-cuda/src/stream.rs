@@ -22,6 +22,10 @@ const NAP_DIVISOR: u32 = 16;
 const NAPS: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(2)];
 /// CUDA gives times as a `float` of milliseconds from another event, so that must be recent.
 const EPOCH_LIFE: Duration = Duration::from_secs(1);
+/// CUDA blocks the caller once about a thousand calls are unfinished. It would then spin, and hold
+/// up the host's exit, so a stream is never given more than this many.
+const MOST_AHEAD: u64 = 512;
+const CALLS_PER_CHECKPOINT: u64 = MOST_AHEAD / 4;
 
 /// A point in it is known by the number of calls that gave it work before.
 pub struct Stream {
@@ -145,7 +149,16 @@ impl Stream {
         Ok((current, *self.raw.get_or_init(|| made)))
     }
 
+    /// Whether [`Self::give`] would return at once.
+    pub fn has_room(&self) -> bool {
+        self.has_reached(self.given().saturating_sub(MOST_AHEAD)).unwrap_or(true)
+    }
+
     pub fn give(&self) -> Result<Giving<'_>, Fault> {
+        if self.given().is_multiple_of(CALLS_PER_CHECKPOINT) {
+            self.checkpoint()?;
+        }
+        self.wait(self.given().saturating_sub(MOST_AHEAD), Urgency::Background)?;
         self.enter().map(|(current, raw)| Giving { current, raw, given: &self.given })
     }
 

@@ -39,6 +39,9 @@ pub trait Discrete: Send + Sync {
 
 /// Does work in the order that it was given. Several threads may give it at once.
 pub trait Stream: Send + Sync {
+    /// Whether it can take more work before some of the earlier has ended.
+    fn has_room(&self) -> bool;
+
     /// Whether [`Self::copy`] would return without waiting for the device.
     fn copies_promptly(&self, transfer: &Transfer) -> bool;
 

@@ -190,9 +190,11 @@ pub fn answer(module: &Module<'_>, processor: &Processor, body: Function, job: J
         };
         call.replace_and_erase(answer);
     }
+    // A group that the kernel cannot otherwise see may be spread over several blocks.
+    let scope = if job.kernel.uses_groups { Scope::Group } else { Scope::Device };
     for call in module.function(GROUP_FENCE).iter().flat_map(|fence| fence.value().users()) {
         b.before(call);
-        b.fence(processor.scope(Scope::Group));
+        b.fence(processor.scope(scope));
         call.erase();
     }
 }

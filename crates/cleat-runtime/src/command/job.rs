@@ -43,7 +43,7 @@ impl Job {
 
     /// Whether issuing is so quick that the thread that enqueues may as well do it.
     pub fn is_prompt(&self) -> bool {
-        self.stream().is_some_and(|stream| self.work.is_prompt(&**stream))
+        self.stream().is_some_and(|stream| stream.has_room() && self.work.is_prompt(&**stream))
     }
 
     /// Starts the work, and returns the mark of its end. [`Self::run`] reports a failure.
