@@ -14,6 +14,8 @@ typedef struct {
 static inline module *made_by(const char *command, const char *text)
 {
     static module made;
+    if (device && is_gpu() && system("command -v llvm-spirv-15 spirv-as > /dev/null"))
+        skip("the bundle for GPUs carries no tools for SPIR-V");
     FILE *file = fopen("in.cl", "w");
     TRUE(file && fputs(text, file) >= 0 && !fclose(file));
     CHECK(!system(command), "%s failed", command);

@@ -44,6 +44,7 @@ static void agree(const char *body, const size_t *global, const size_t *local)
 
 TIMED_CASE(work_items_that_share_a_thread_agree_with_the_cpu, SPEC, 90)
 {
+    setenv("CLEAT_SPECIALIZE", "never", 1); /* so that the first launch has this code */
     setup_both();
     const char *bodies[] = {
         "if (i < n) out[i] = in[i] * 3 + x;",
@@ -61,6 +62,7 @@ TIMED_CASE(work_items_that_share_a_thread_agree_with_the_cpu, SPEC, 90)
 
 TIMED_CASE(groups_that_share_a_block_agree_with_the_cpu, SPEC, 90)
 {
+    setenv("CLEAT_SPECIALIZE", "never", 1); /* so that the first launch has this code */
     setup_both();
     const char *bodies[] = {
         "uint l = get_local_linear_id(); given[l] = i < n ? in[i] : 0; barrier(CLK_LOCAL_MEM_FENCE);"

@@ -84,6 +84,16 @@ def test_a_floats_low_bits_are_stored_from_an_integers_register(ptx_of, narrow, 
     assert re.search(r"cvt\.u\d+\.u\d+\s+(%\w+), %\w+;\s+st\.global\.b\d+\s+\[\S+\], \1;", ptx)
 
 
+def test_flushing_floats_spares_halves(ptx_of):
+    source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global half *h, global float *f) {
+            h[0] = h[1] + h[2], f[0] = f[1] + f[2];
+            asm volatile("neg.ftz.f16 %0, %1;" : "=h"(((global short *)h)[3]) : "h"((short)1));
+        }"""
+    found = re.findall(r"(?:add|neg)\.\S*f(?:16|32)", ptx_of(source, "-cl-denorms-are-zero"))
+    assert sorted(found) == ["add.rn.f16", "add.rn.ftz.f32", "neg.ftz.f16"]
+
+
 def test_a_long_copy_is_a_loop_of_wide_accesses(ptx_of):
     source = """typedef struct { int cell[ROWS][64]; } table;
         kernel void k(global table *t) {

@@ -126,7 +126,7 @@ impl Machine {
         }
         let mut bytes = take_buffer(buffer);
         if take_message(ffi!(LLVMGetTargetMachineTriple(self.0))).starts_with("nvptx") {
-            bytes = super::ptx::narrow_before_stores(&String::from_utf8_lossy(&bytes)).into();
+            bytes = super::ptx::mend(&String::from_utf8_lossy(&bytes)).into();
         }
         module.context.check(false).map(|()| bytes)
     }

@@ -1,11 +1,28 @@
-//! Steers LLVM's PTX around a fault of NVIDIA's assembler.
-//!
-//! The PTX manual says that a store from a wider register keeps its low bits. If a floating-point
-//! instruction has written that register, `ptxas` 12.9 and driver 580 store its value converted to
-//! an integer instead. LLVM's registers have no types, so only the text can avoid that.
+//! Mends what can be mended only in the text of LLVM's PTX.
+
+pub fn mend(ptx: &str) -> String {
+    narrow_before_stores(&keep_subnormal_halves(ptx))
+}
+
+/// NVPTX flushes `half` along with `float`, which `-cl-denorms-are-zero` does not allow.
+fn keep_subnormal_halves(ptx: &str) -> String {
+    let mut is_authors = false;
+    let mend = |line: &str| {
+        match line.trim() {
+            "// begin inline asm" => is_authors = true,
+            "// end inline asm" => is_authors = false,
+            _ => {}
+        }
+        if is_authors { line.to_owned() } else { line.replace(".ftz.f16", ".f16") }
+    };
+    ptx.split_inclusive('\n').map(mend).collect()
+}
 
 /// Gives each store that is narrower than its registers a `cvt` to take their low bits.
-pub fn narrow_before_stores(ptx: &str) -> String {
+///
+/// The PTX manual says that such a store keeps the low bits. If a floating-point instruction has
+/// written the register, `ptxas` 12.9 and driver 580 store its value converted to an integer instead.
+fn narrow_before_stores(ptx: &str) -> String {
     let has_halves = ptx.contains(".f16");
     let repair = |line: &str| repaired(line, has_halves).unwrap_or_else(|| line.to_owned());
     ptx.split_inclusive('\n').map(repair).collect()
