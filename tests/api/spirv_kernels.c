@@ -87,6 +87,21 @@ CASE(spirv_floats, CLEAT)
     ));
 }
 
+/* LLVM makes fills and copies of these loops, whose lengths differ among work-items. */
+CASE(spirv_copies_of_unknown_length, CLEAT)
+{
+    agrees(KERNEL("",
+        uint words[32]; uchar bytes[32]; ushort shorts[32];
+        for (int k = 0; k < 32; k++) words[k] = a * k, bytes[k] = b * k, shorts[k] = b + k;
+        for (uint k = 0; k < (a & 31); k++) words[k] = 0x07070707;
+        for (uint k = 0; k < (b & 31); k++) bytes[k] = id;
+        for (uint k = 0; k < (a >> 9 & 31); k++) shorts[k] = ((global ushort *)in)[lid + k];
+        PUT(words[b & 31] + bytes[a & 31] + shorts[id & 31]);
+        for (int k = 0; k < 32; k++) PUT(bytes[k] << 16 | shorts[k]);
+        for (uint k = 0; k < (b >> 9 & 31); k++) out[k] = words[k];
+    ));
+}
+
 CASE(spirv_memory, CLEAT)
 {
     agrees(KERNEL(CODE(

@@ -143,6 +143,13 @@ class Reports(unittest.TestCase):
         self.assertEqual(cleat("run", *on_host(path), CLEAT_CHECK="bounds").returncode, 1)
         self.assertIn('"bonds" is not a check', cleat("run", "--check=bonds", "true").stderr)
 
+    def test_only_the_bounds_check_stops_a_write_to_a_read_only_buffer(self):
+        path = with_kernel("""kernel void k(volatile global int *frozen) {
+            if (get_global_id(0) == 0) *frozen = 777, printf("has %d\\n", *frozen == 777);
+        }""")
+        self.assertIn("has 0", cleat("run", "--check=bounds", *on_host(path)).stdout)
+        self.assertIn("has 1", cleat("run", "--check=races,uninitialized", *on_host(path)).stdout)
+
     def test_the_driver_leaves_the_status_alone(self):
         ran = cleat("run", "env", "CLEAT_CHECK=all", HOST, "kernels", with_kernel(self.OVERRUN))
         self.assertEqual(ran.returncode, 0)

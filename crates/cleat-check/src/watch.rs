@@ -110,6 +110,8 @@ impl<'a> Watched<'a> {
         let mut buffers = Vec::new();
         for (arg, words) in kernel.args.iter().zip(given) {
             let [start, size, writable, unwritten, offset] = words.map(u64::from_ne_bytes);
+            // A write that nobody would report must not be lost.
+            let writable = if crate::enabled().bounds { writable } else { size };
             let unwritten = std::ptr::with_exposed_provenance::<Unwritten>(unwritten as usize);
             // SAFETY: The caller vouches for it.
             let unwritten = unsafe { unwritten.as_ref() };

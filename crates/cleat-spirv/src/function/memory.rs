@@ -103,18 +103,17 @@ impl Builder<'_, '_> {
         Ok(true)
     }
 
+    pub fn fill(&mut self, pointer: &Value, byte: &Value, size: &Value) -> Value {
+        let symbol = format!("llvm.memset.{}.i64", pointer.ty.overload());
+        self.call(&symbol, "", &Type::Void, &[pointer, byte, size, &Value::null(&Type::Bool)])
+    }
+
     /// LLVM would cut the store of a null array into one for each element.
     fn store(&mut self, value: &Value, pointer: &Value, align: &str, volatile: &str) {
         if value.is_null() && value.ty.shape().is_some() && volatile.is_empty() {
             let (zero, size) =
                 (Value::null(&Type::Int(8)), Value::constant(&LONG, value.ty.size()));
-            let symbol = format!("llvm.memset.{}.i64", pointer.ty.overload());
-            self.call(
-                &symbol,
-                "",
-                &Type::Void,
-                &[pointer, &zero, &size, &Value::null(&Type::Bool)],
-            );
+            self.fill(pointer, &zero, &size);
         } else {
             self.statement(format_args!("store {volatile} {value}, {pointer}, {align}"));
         }

@@ -218,6 +218,14 @@ impl<'m> Builder<'_, 'm> {
         let values = self.values_of(operation.operands.skip(1).0)?;
         let (given, taken) = (values.len(), callee.parameters.len());
         ensure!(given == taken, "it passes {given} arguments to a function that takes {taken}");
+        // Khronos's translator writes a fill of unknown length as this function, a loop over bytes.
+        if callee.symbol.text.contains("spirv.llvm_memset_p")
+            && let [pointer, byte, size, _] = &values[..]
+            && pointer.ty.space().is_ok()
+            && (&byte.ty, &size.ty, &callee.result) == (&Type::Int(8), &Type::Int(64), &Type::Void)
+        {
+            return Ok(Some(self.fill(pointer, byte, size)));
+        }
         let mut arguments = Vec::new();
         for (value, parameter) in values.into_iter().zip(&callee.parameters) {
             arguments.push(format!("{} {}", parameter.text, value.check(&parameter.ty)?.text));

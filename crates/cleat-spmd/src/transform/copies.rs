@@ -2,7 +2,7 @@
 //!
 //! A long copy becomes a loop, which keeps the code's size independent of the data's.
 
-use cleat_llvm::{Builder, Machine, Module, Place, Type, Value};
+use cleat_llvm::{Builder, Machine, Module, Opcode, Place, Type, Value};
 
 use crate::analysis::operation::intrinsic;
 
@@ -13,14 +13,13 @@ const MAX_UNROLLED_STEPS: i64 = 4;
 /// Whether [`expand`] takes this instruction.
 pub fn can_expand(instruction: Value) -> bool {
     matches!(intrinsic(instruction).as_deref(), Some("memcpy" | "memset"))
-        && instruction.operand(2).as_int().is_some()
 }
 
 pub fn expand(module: &Module<'_>, machine: &Machine, calls: &[Value]) {
     let b = Builder::new(module);
     for &call in calls {
         // The C API cannot split a block, but the inliner can.
-        let arguments = [call.operand(0), call.operand(1)];
+        let arguments = [0, 1, 2].map(|index| call.operand(index));
         let signature = b.context.void().function(&arguments.map(Value::ty), false);
         let function = module.add_function("copy", signature);
         function.value().internalize();
@@ -37,9 +36,21 @@ pub fn expand(module: &Module<'_>, machine: &Machine, calls: &[Value]) {
     }
 }
 
+/// The low bits that are sure to be zero. A loop that LLVM has made a copy of has its count scaled.
+fn trailing_zeros(number: Value) -> u32 {
+    match (number.as_int(), number.opcode()) {
+        (Some(constant), _) => constant.trailing_zeros(),
+        (_, Some(Opcode::LLVMShl)) => number.operand(1).as_int().map_or(0, |by| by.min(64) as u32),
+        (_, Some(Opcode::LLVMMul | Opcode::LLVMAnd)) => {
+            number.operand(1).as_int().map_or(0, i64::trailing_zeros)
+        }
+        (_, Some(Opcode::LLVMZExt | Opcode::LLVMSExt)) => trailing_zeros(number.operand(0)),
+        _ => 0,
+    }
+}
+
 fn emit(b: &Builder<'_>, call: Value, params: &[Value]) {
     let (to, from) = (params[0], params[1]);
-    let len = call.operand(2).as_int().expect("the length is constant");
     let transfer = |ty: Type, offset: Value, multiple_of: u64| {
         let alignment = |argument| call.argument_alignment(argument).min(multiple_of);
         let value = if from.ty().address_space().is_some() {
@@ -48,6 +59,21 @@ fn emit(b: &Builder<'_>, call: Value, params: &[Value]) {
             b.bitcast(b.splat(from, b.module.layout().store_size(ty) as u32), ty)
         };
         b.store(value, b.offset(to, offset), alignment(0));
+    };
+    let Some(len) = call.operand(2).as_int() else {
+        let unit = 1 << trailing_zeros(call.operand(2)).min(2);
+        let (before, [test, step, after]) = (b.block(), [(); 3].map(|()| b.new_block()));
+        let len = b.resize(params[2], 64, false);
+        b.jump(test);
+        b.at_end(test);
+        let offset = b.phi(b.context.int(64), &[(b.i64(0), before)]);
+        b.branch(b.eq(offset, len), after, step);
+        b.at_end(step);
+        transfer(b.context.int(8 * unit).vector(1), offset, unit.into());
+        offset.add_incoming(b.add_nsw(offset, b.i64(unit.into())), step);
+        b.jump(test);
+        b.at_end(after);
+        return b.ret(None);
     };
     let step_type = b.context.int(32).vector(STEP as u32 / 4);
 
