@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{self, Path, PathBuf};
 use std::{fs, io};
 
+use cleat_abi::launch::MAX_GROUP_SIZE;
 use cleat_options::{CompileOptions, Macro, quote};
 use serde::Deserialize;
 
 use crate::{Options, Target};
 
 pub const FILE_NAME: &str = "cleat.toml";
-/// The most work-items in a group, on any target.
-pub const MAX_GROUP: u64 = 4096;
 /// The most work-items along one dimension.
 pub const MAX_RANGE: u64 = (1 << 48) - 1;
 
@@ -123,8 +122,8 @@ impl Project {
         self.global_size = sizes("global-size", &section.global_size)?.or(self.global_size);
         let items =
             self.local_size.into_iter().flatten().map(u64::from).fold(1, u64::saturating_mul);
-        if items > MAX_GROUP {
-            return Err(format!("local-size has more than {MAX_GROUP} work-items"));
+        if items > MAX_GROUP_SIZE {
+            return Err(format!("local-size has more than {MAX_GROUP_SIZE} work-items"));
         }
         if self.global_size.into_iter().flatten().any(|size| size > MAX_RANGE) {
             return Err(format!("global-size has a size above {MAX_RANGE}"));

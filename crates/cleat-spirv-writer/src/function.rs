@@ -8,25 +8,6 @@ use spirv::{Decoration, FunctionControl, LoopControl, Op, StorageClass};
 use crate::Writer;
 use crate::sections::{Id, literal};
 
-/// The reachable blocks, each after those that dominate it.
-fn reverse_post_order(function: Function) -> Vec<Block> {
-    let (mut order, mut seen) = (Vec::new(), FxHashSet::from_iter([function.entry()]));
-    let enter = |block: Block| (block, block.terminator().successors());
-    let mut path = vec![enter(function.entry())];
-    while let Some((block, rest)) = path.last_mut() {
-        match rest.pop() {
-            Some(next) if seen.insert(next) => path.push(enter(next)),
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                path.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
-}
-
 /// The operands of `OpLoopMerge` for each header of a loop that says how to unroll it.
 fn loop_merges(function: Function, labels: &FxHashMap<Block, Id>) -> FxHashMap<Block, Vec<u32>> {
     let blocks = function.blocks();
@@ -72,7 +53,7 @@ impl Writer<'_> {
         let ids: Vec<_> =
             (0..parameters.len()).map(|at| self.parameter(function, at, types[at + 1])).collect();
 
-        let order = reverse_post_order(function);
+        let order = function.reverse_post_order();
         let labels: FxHashMap<_, _> =
             order.iter().map(|&block| (block, self.out.fresh())).collect();
         self.statement(Op::Label, &[labels[&order[0]]]);

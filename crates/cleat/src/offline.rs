@@ -10,8 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::error::ErrorKind;
 use cleat_abi::binary::{Binary, BinaryError};
 use cleat_abi::kernel::KernelInfo;
+use cleat_abi::launch::MAX_GROUP_SIZE;
 use cleat_abi::limits::SOURCE_BYTES;
-use cleat_analyze::project::{MAX_GROUP, MAX_RANGE, Project};
+use cleat_analyze::project::{MAX_RANGE, Project};
 use cleat_analyze::{Architecture, Options, Target};
 use cleat_client::{Built, Compiler, Config, Failure};
 use cleat_options::quote;
@@ -119,8 +120,8 @@ pub fn sizes(text: &str) -> Result<[u64; 3], String> {
 
 fn local_size(text: &str) -> Result<[u32; 3], String> {
     let sizes = sizes(text)?;
-    if sizes.into_iter().fold(1, u64::saturating_mul) > MAX_GROUP {
-        return Err(format!("a group has at most {MAX_GROUP} work-items"));
+    if sizes.into_iter().fold(1, u64::saturating_mul) > MAX_GROUP_SIZE {
+        return Err(format!("a group has at most {MAX_GROUP_SIZE} work-items"));
     }
     Ok(sizes.map(|size| size as u32))
 }

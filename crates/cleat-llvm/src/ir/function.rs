@@ -75,6 +75,25 @@ impl Function {
         Block(ffi!(LLVMGetEntryBasicBlock(self.0)))
     }
 
+    /// The reachable blocks, each after those that dominate it.
+    pub fn reverse_post_order(self) -> Vec<Block> {
+        let enter = |block: Block| (block, block.terminator().successors());
+        let mut seen = std::collections::HashSet::from([self.entry()]);
+        let (mut path, mut order) = (vec![enter(self.entry())], Vec::new());
+        while let Some((block, rest)) = path.last_mut() {
+            match rest.pop() {
+                Some(next) if seen.insert(next) => path.push(enter(next)),
+                Some(_) => {}
+                None => {
+                    order.push(*block);
+                    path.pop();
+                }
+            }
+        }
+        order.reverse();
+        order
+    }
+
     pub fn instructions(self) -> Vec<Value> {
         self.blocks().into_iter().flat_map(Block::instructions).collect()
     }

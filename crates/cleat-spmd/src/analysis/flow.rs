@@ -65,7 +65,7 @@ impl Flow {
     }
 
     fn of_edges(function: Function) -> Flow {
-        let blocks = reverse_post_order(function);
+        let blocks = function.reverse_post_order();
         let ids: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
         let successors: Vec<Vec<_>> = blocks
             .iter()
@@ -217,22 +217,4 @@ impl Flow {
         }
         a
     }
-}
-
-fn reverse_post_order(function: Function) -> Vec<Block> {
-    let entry = function.entry();
-    let mut seen = rustc_hash::FxHashSet::from_iter([entry]);
-    let (mut stack, mut order) = (vec![(entry, entry.terminator().successors())], Vec::new());
-    while let Some((block, rest)) = stack.last_mut() {
-        match rest.pop() {
-            Some(next) if seen.insert(next) => stack.push((next, next.terminator().successors())),
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                stack.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
 }

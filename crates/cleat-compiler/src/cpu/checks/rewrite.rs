@@ -9,7 +9,7 @@ use std::mem::offset_of;
 use cleat_abi::check::{Action, Checks, LOCAL_ID_BITS, Space, Table, Watch};
 use cleat_llvm::Opcode::*;
 use cleat_llvm::{Block, Builder, Function, Module, Place, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::meetings::Meetings;
 use super::objects::{NULL, Objects};
@@ -59,7 +59,7 @@ pub fn rewrite(
     job: Job<'_>,
 ) -> Table {
     let (b, checks) = (&Builder::new(module), job.settings.checks);
-    let (blocks, instructions) = (in_order(kernel), kernel.instructions());
+    let (blocks, instructions) = (kernel.reverse_post_order(), kernel.instructions());
     let has_barriers = instructions
         .iter()
         .any(|&inst| barrier_flags(inst).is_some() || is_sub_group_barrier(inst));
@@ -306,23 +306,4 @@ fn item(b: &Builder<'_>, has_groups: bool, job: Job<'_>) -> Value {
     let group = linear(&|d| query("_Z12get_group_idj", d), "_Z14get_num_groupsj");
     let within = linear(&|d| query("_Z12get_local_idj", d), "_Z14get_local_sizej");
     b.add(b.shl(group, b.i64(LOCAL_ID_BITS.into())), within)
-}
-
-/// The blocks, each after those that dominate it.
-fn in_order(kernel: Function) -> Vec<Block> {
-    let visit = |block: Block| (block, block.terminator().successors());
-    let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
-    let mut path = vec![visit(kernel.entry())];
-    while let Some((block, waiting)) = path.last_mut() {
-        match waiting.pop() {
-            Some(next) if seen.insert(next) => path.push(visit(next)),
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                path.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
 }
