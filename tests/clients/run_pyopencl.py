@@ -27,8 +27,8 @@ SAMPLE = {
     "clrandom": ("", 14),
 }
 
-# test_get_info ends by reading an attribute that PyOpenCL no longer has, so it fails on every driver
-# with images but the two that it names.
+# test_get_info ends by reading an attribute that PyOpenCL no longer has, so it fails on every
+# driver with images but the two that it names.
 UPSTREAM_FAULT = re.compile(r"test_wrapper.py:\d+: AttributeError: .* has no attribute 'image'")
 
 passed = failed = 0
