@@ -1,5 +1,5 @@
 /* Preloaded into a program that builds one source, this gives it kernels from SPIR-V instead.
-   SPIRV_MAKER is a shell command that makes "$OUT" of "$IN" with $OPTIONS. */
+   SPIRV_MAKER is a shell command that makes "$MODULE" of "$SOURCE" with $OPTIONS. */
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
@@ -24,7 +24,8 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
     MUST(!clGetProgramInfo(program, CL_PROGRAM_CONTEXT, sizeof context, &context, NULL));
     MUST(!clGetProgramInfo(program, CL_PROGRAM_SOURCE, sizeof bytes, bytes, NULL));
     MUST(write(source, bytes, strlen(bytes)) >= 0);
-    setenv("IN", in, 1), setenv("OUT", out, 1), setenv("OPTIONS", options ? options : "", 1), unsetenv("LD_PRELOAD");
+    setenv("SOURCE", in, 1), setenv("MODULE", out, 1);
+    setenv("OPTIONS", options ? options : "", 1), unsetenv("LD_PRELOAD");
     int failed = system(getenv("SPIRV_MAKER"));
     close(module);
     FILE *made = fopen(out, "r");

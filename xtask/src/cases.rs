@@ -23,8 +23,7 @@ const SETTINGS: &[&str] = &[
 ];
 
 /// For `tests/spirv/detour.c`, which gives the tester kernels that were written and read as SPIR-V.
-const THROUGH_SPIRV: &str =
-    r#"SPIRV_MAKER="$CLEAT" build "$IN" --no-config --options="$OPTIONS" --emit spirv -o "$OUT""#;
+const THROUGH_SPIRV: &str = r#"SPIRV_MAKER="$CLEAT" build "$SOURCE" --no-config --options="$OPTIONS" --emit spirv -o "$MODULE""#;
 
 /// It has integers of 128 bits.
 const NOT_IN_SPIRV: &str = "long-long.cl";
