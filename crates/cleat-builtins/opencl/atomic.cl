@@ -138,6 +138,43 @@ OLD_ATOMICS_IN(local)
 NVIDIA_ADDITION(global)
 NVIDIA_ADDITION(GENERIC)
 
+#define WARP(result, name, intrinsic, ...) result name(__VA_ARGS__) __asm("llvm.nvvm." intrinsic);
+
+WARP(uint, active_lanes, "activemask", void)
+WARP(uint, lower_lanes, "read.ptx.sreg.lanemask.lt", void)
+WARP(uint, lanes_that_match, "match.any.sync.i64", uint lanes, ulong key)
+WARP(uint, from_lane, "shfl.sync.idx.i32", uint lanes, uint x, uint lane, uint last_lane)
+WARP(bool, in_any_lane, "vote.any.sync", uint lanes, bool holds)
+WARP(void, await_lanes, "bar.warp.sync", uint lanes)
+
+// NVIDIA has no exchange of 16 bits, and the loop that stands in takes time quadratic in the threads
+// that contend. So a warp's exchanges with one object and order form a chain: each lane gets the
+// value of the one before it, and only the first goes to memory, with the value of the last.
+// All lanes stay in the loop. Driver 580's code can hang if some wait behind it for the others.
+#define NVIDIA_EXCHANGE(space) \
+    INLINE half exchange_in_chain(OBJECT(space, half), half x, int order) { \
+        uint active = active_lanes(), chain = lanes_that_match(active, (ulong)p << 3 | order); \
+        uint before = chain & lower_lanes(); \
+        uint passed = from_lane(active, AS(ushort, x), 31 - __builtin_clz(before ?: chain), 31); \
+        uint offset = (ulong)p & 2, shift = 8 * offset; \
+        space uint *word = (space uint *)(RAW(space, char) - offset); \
+        uint old = __atomic_load_n(word, __ATOMIC_RELAXED); \
+        await_lanes(active); \
+        for (bool pending = !before; in_any_lane(active, pending);) { \
+            uint changed = (old & ~(0xffffu << shift)) | passed << shift; \
+            pending = pending && !__atomic_compare_exchange_n(word, &old, changed, true, order, \
+                                                              __ATOMIC_RELAXED); \
+        } \
+        await_lanes(active); \
+        return AS(half, (ushort)(before ? passed : old >> shift)); \
+    } \
+    THREE_FORMS(half, nvidia_atomic_exchange, exchange_in_chain(p, x, order), OBJECT(space, half), \
+                half x)
+
+NVIDIA_EXCHANGE(global)
+NVIDIA_EXCHANGE(local)
+NVIDIA_EXCHANGE(GENERIC)
+
 #define NEW_ATOMICS_IN(space) \
     INTEGER_ATOMICS(space, int) \
     INTEGER_ATOMICS(space, uint) \
