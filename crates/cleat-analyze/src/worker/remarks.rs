@@ -80,7 +80,7 @@ pub struct Remarks {
 impl Remarks {
     /// `program` is as the front end left it, and holds no built-in's code.
     pub fn new(program: &Module<'_>) -> Self {
-        let widens = instructions(program).into_iter().filter(|&value| is_needless_double(value));
+        let widens = program.instructions().filter(|&value| is_needless_double(value));
         let declared = |call: Value| {
             call.callee()?.intrinsic().filter(|name| name == "llvm.lifetime.start")?;
             let variable = call.arguments().into_iter().find(|it| it.is_a(Opcode::LLVMAlloca))?;
@@ -92,7 +92,7 @@ impl Remarks {
             printing: prints.map(Value::outer_line).collect(),
             widened: widens.map(Value::outer_line).collect(),
             own_variables: program.variables().into_iter().map(Value::name).collect(),
-            declarations: instructions(program).into_iter().filter_map(declared).collect(),
+            declarations: program.instructions().filter_map(declared).collect(),
             ..Self::default()
         }
     }
@@ -105,7 +105,7 @@ impl Remarks {
                 self.habits[dimension] = Habits::new(module, function, &ids, &self.own_variables);
             }
         }
-        for instruction in instructions(module) {
+        for instruction in module.instructions() {
             let line = instruction.outer_line();
             if is_double(instruction) && self.widened.remove(&line) {
                 let advice = "A constant without a suffix is a double, which is at least twice as \
@@ -262,10 +262,6 @@ fn ids_of(module: &Module<'_>, dimension: usize) -> Option<(Function, Vec<Value>
     let query = names.into_iter().find_map(|name| module.function(name)).filter(|_| dimension == 0);
     let calls = query?.value().users();
     Some((calls.first()?.block().function(), calls))
-}
-
-fn instructions(module: &Module<'_>) -> Vec<Value> {
-    module.defined_functions().into_iter().flat_map(Function::instructions).collect()
 }
 
 fn is_double(value: Value) -> bool {

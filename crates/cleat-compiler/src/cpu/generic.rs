@@ -44,8 +44,7 @@ pub fn infer(module: &Module<'_>) -> bool {
 }
 
 pub fn is_used_in(module: &Module<'_>) -> bool {
-    let mut instructions = module.defined_functions().into_iter().flat_map(Function::instructions);
-    instructions.any(|instruction| instruction.operands().into_iter().any(is_generic))
+    module.instructions().any(|instruction| instruction.operands().into_iter().any(is_generic))
 }
 
 fn is_generic(value: Value) -> bool {

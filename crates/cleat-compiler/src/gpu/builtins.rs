@@ -2,7 +2,6 @@
 
 use cleat_llvm::{Builder, Module, Opcode, Type, TypeKind, Value};
 
-use super::instructions;
 use super::processor::Processor;
 use crate::flag;
 use crate::lowering::library;
@@ -47,7 +46,7 @@ fn with_prefix(symbol: &str, prefix: &str) -> Option<String> {
 }
 
 fn divisions(module: &Module<'_>) -> impl Iterator<Item = Value> {
-    instructions(module).filter(|instruction| {
+    module.instructions().filter(|instruction| {
         instruction.is_a(Opcode::LLVMFDiv)
             && instruction.ty().element().kind() == TypeKind::Float(32)
     })
@@ -75,7 +74,7 @@ pub fn call_for_wide_integers(module: &Module<'_>, processor: &Processor) -> Res
     let (b, mut has_called) = (Builder::new(module), false);
     let is_half = |ty: Type| ty.kind() == TypeKind::Float(16);
     let widened = |ty: Type| if is_half(ty) { b.context.float() } else { ty };
-    for operation in instructions(module) {
+    for operation in module.instructions() {
         let Some(name) = wide_routine(operation) else { continue };
         b.before(operation);
         let widen = |x: Value| b.cast(Opcode::LLVMFPExt, x, widened(x.ty()));

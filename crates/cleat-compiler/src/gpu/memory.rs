@@ -4,8 +4,8 @@ use cleat_abi::kernel::ArgKind;
 use cleat_llvm::{Builder, Function, Module, Opcode, Place, Value};
 use cleat_spmd::copies;
 
+use super::entry;
 use super::processor::{Processor, SHARED, Scope};
-use super::{entry, instructions};
 use crate::lowering::Job;
 
 const WIDEST_ACCESS: u64 = 16;
@@ -14,7 +14,7 @@ const LEAST_BYTEWISE_COPY: i64 = 128;
 /// Left alone, an atomic access would be ordered with the host's and with other GPUs'.
 pub fn narrow_scopes(module: &Module<'_>, processor: &Processor) {
     let b = Builder::new(module);
-    for instruction in instructions(module).filter(|instruction| instruction.has_scope()) {
+    for instruction in module.instructions().filter(|instruction| instruction.has_scope()) {
         let pointer = instruction.operands().into_iter().find_map(|v| v.ty().address_space());
         let scope = if pointer == Some(SHARED) { Scope::Group } else { Scope::Device };
         instruction.set_scope(processor.scope(scope));
@@ -27,7 +27,7 @@ pub fn narrow_scopes(module: &Module<'_>, processor: &Processor) {
 
 /// Lets neighbouring accesses to a private array become one.
 pub fn align_private_arrays(module: &Module<'_>) {
-    for slot in instructions(module).filter(|instruction| instruction.is_a(Opcode::LLVMAlloca)) {
+    for slot in module.instructions().filter(|instruction| instruction.is_a(Opcode::LLVMAlloca)) {
         if module.layout().size(slot.allocated_type()) >= WIDEST_ACCESS {
             slot.set_alignment(slot.alignment().max(WIDEST_ACCESS));
         }
@@ -39,7 +39,7 @@ pub fn expand_long_copies(module: &Module<'_>, processor: &Processor) {
     let is_long = |call: &Value| {
         copies::can_expand(*call) && call.operand(2).as_int() >= Some(LEAST_BYTEWISE_COPY)
     };
-    let calls: Vec<_> = instructions(module).filter(is_long).collect();
+    let calls: Vec<_> = module.instructions().filter(is_long).collect();
     if !calls.is_empty() {
         copies::expand(module, &processor.machine, &calls);
         processor.machine.run(module, "globaldce,function(instsimplify,infer-alignment)");
@@ -52,7 +52,7 @@ pub fn expand_long_copies(module: &Module<'_>, processor: &Processor) {
 /// Requires: `readonly` has been inferred for the kernel's parameters.
 pub fn mark_unaliased(module: &Module<'_>, kernel: Function, job: Job<'_>, are_disjoint: bool) {
     // To LLVM, `noalias` also says that no other work-item writes there.
-    let is_alone = !instructions(module).any(synchronizes);
+    let is_alone = !module.instructions().any(synchronizes);
     for (index, arg) in entry::parameters(job).filter(|(_, arg)| arg.kind == ArgKind::Global) {
         let place = Place::Param(index);
         if (arg.is_restrict || are_disjoint)

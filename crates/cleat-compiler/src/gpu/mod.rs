@@ -11,7 +11,7 @@ mod warps;
 
 use cleat_abi::code::Code;
 use cleat_abi::gpu::{MAX_BLOCK, SUB_GROUP};
-use cleat_llvm::{Context, Module, Output, Place, Value};
+use cleat_llvm::{Context, Module, Output, Place};
 pub use processor::Processor;
 
 use crate::flag;
@@ -74,10 +74,6 @@ pub fn compile<T>(
 /// The shape of every block, for a kernel whose blocks are its groups.
 fn block_shape(job: Job<'_>) -> Option<[u32; 3]> {
     job.variant.local_size.filter(|_| job.kernel.uses_groups)
-}
-
-fn instructions(module: &Module<'_>) -> impl Iterator<Item = Value> + use<> {
-    module.defined_functions().into_iter().flat_map(|function| function.instructions())
 }
 
 fn sub_group_size(job: Job<'_>) -> u32 {

@@ -6,7 +6,6 @@
 use cleat_llvm::{Builder, Module, Opcode, Value};
 use cleat_spmd::body::GENERIC;
 
-use super::instructions;
 use super::processor::SHARED;
 
 /// Returns whether the program asks if a pointer that may be `local` is null.
@@ -28,10 +27,10 @@ pub fn preserve(module: &Module<'_>) -> bool {
         instruction.is_a(Opcode::LLVMICmp)
             && instruction.operands().iter().any(|&it| it == null(SHARED) || it == null(GENERIC))
     };
-    if !instructions(module).any(asks) {
+    if !module.instructions().any(asks) {
         return false;
     }
-    for cast in instructions(module).filter(|it| it.is_a(Opcode::LLVMAddrSpaceCast)) {
+    for cast in module.instructions().filter(|it| it.is_a(Opcode::LLVMAddrSpaceCast)) {
         let (from, to) = (cast.operand(0), cast.ty());
         if [from.ty(), to].iter().any(|ty| ty.address_space() == Some(SHARED)) {
             b.before(cast);

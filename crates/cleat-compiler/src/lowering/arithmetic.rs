@@ -43,7 +43,7 @@ pub fn fix_contraction(module: &Module<'_>, has_fma: bool) {
 /// no trap. LLVM would take either for undefined behavior.
 pub fn guard_division(module: &Module<'_>) {
     let b = Builder::new(module);
-    for division in module.defined_functions().into_iter().flat_map(|f| f.instructions()) {
+    for division in module.instructions() {
         let Some(opcode @ (LLVMUDiv | LLVMURem | LLVMSDiv | LLVMSRem)) = division.opcode() else {
             continue;
         };

@@ -185,6 +185,10 @@ impl<'c> Module<'c> {
         self.functions().into_iter().filter(|function| !function.is_declaration()).collect()
     }
 
+    pub fn instructions(&self) -> impl Iterator<Item = Value> + use<> {
+        self.defined_functions().into_iter().flat_map(Function::instructions)
+    }
+
     pub fn variables(&self) -> Vec<Value> {
         let first = ffi!(LLVMGetFirstGlobal(self.raw));
         list(first, LLVMGetNextGlobal).into_iter().map(Value).collect()
