@@ -34,10 +34,11 @@ pub fn align_private_arrays(module: &Module<'_>) {
     }
 }
 
-/// NVPTX would copy and fill long runs a byte at a time.
+/// NVPTX would copy and fill long runs, and those of unknown length, a byte at a time.
 pub fn expand_long_copies(module: &Module<'_>, processor: &Processor) {
     let is_long = |call: &Value| {
-        copies::can_expand(*call) && call.operand(2).as_int() >= Some(LEAST_BYTEWISE_COPY)
+        copies::can_expand(*call)
+            && call.operand(2).as_int().is_none_or(|len| len >= LEAST_BYTEWISE_COPY)
     };
     let calls: Vec<_> = module.instructions().filter(is_long).collect();
     if !calls.is_empty() {

@@ -38,13 +38,12 @@ pub fn expand(module: &Module<'_>, machine: &Machine, calls: &[Value]) {
 
 /// The low bits that are sure to be zero. A loop that LLVM has made a copy of has its count scaled.
 fn trailing_zeros(number: Value) -> u32 {
-    match (number.as_int(), number.opcode()) {
-        (Some(constant), _) => constant.trailing_zeros(),
-        (_, Some(Opcode::LLVMShl)) => number.operand(1).as_int().map_or(0, |by| by.min(64) as u32),
-        (_, Some(Opcode::LLVMMul | Opcode::LLVMAnd)) => {
+    match number.opcode() {
+        Some(Opcode::LLVMShl) => number.operand(1).as_int().map_or(0, |by| by.min(64) as u32),
+        Some(Opcode::LLVMMul | Opcode::LLVMAnd) => {
             number.operand(1).as_int().map_or(0, i64::trailing_zeros)
         }
-        (_, Some(Opcode::LLVMZExt | Opcode::LLVMSExt)) => trailing_zeros(number.operand(0)),
+        Some(Opcode::LLVMZExt | Opcode::LLVMSExt) => trailing_zeros(number.operand(0)),
         _ => 0,
     }
 }
