@@ -1,7 +1,7 @@
 //! SPIR-V in, through `cleat-spirv`, and out, through `cleat-spirv-writer`.
 
 use cleat_abi::protocol::{Failure, FailureKind};
-use cleat_llvm::{Context, Machine, Module, host_triple};
+use cleat_llvm::{Builder, Context, Function, Machine, Module, Type, Value, host_triple};
 use cleat_options::CompileOptions;
 use cleat_spirv::Math;
 
@@ -47,6 +47,42 @@ pub fn write(module: &Module<'_>) -> Result<Vec<u8>, String> {
     module.strip_debug_info();
     // Images and samplers cannot be kept in variables.
     Machine::new(&host_triple(), "", "")?.run(module, "function(mem2reg)");
+    call_for_run_time_fills(module);
     let kernels: Vec<_> = module.defined_functions().into_iter().filter(is_kernel).collect();
     cleat_spirv_writer::write(module, &kernels)
+}
+
+/// SPIR-V can fill memory only by storing a constant.
+fn call_for_run_time_fills(module: &Module<'_>) {
+    let is_run_time_fill = |call: &Value| {
+        call.callee().and_then(Function::intrinsic).is_some_and(|name| name == "llvm.memset")
+            && [1, 2].into_iter().any(|at| call.operand(at).as_int().is_none())
+    };
+    let b = Builder::new(module);
+    for call in module.instructions().filter(is_run_time_fill).collect::<Vec<_>>() {
+        let fill = define_fill(&b, call.operand(0).ty(), !call.operand(3).is_zero());
+        b.before(call);
+        b.call(fill, &call.arguments()[..3]);
+        call.erase();
+    }
+}
+
+fn define_fill(b: &Builder<'_>, pointer: Type, is_volatile: bool) -> Function {
+    let parameters = [pointer, b.context.int(8), b.context.int(64)];
+    let fill = b.module.add_function("fill", b.context.void().function(&parameters, false));
+    fill.value().internalize();
+    let [to, byte, len] = [0, 1, 2].map(|at| fill.params()[at]);
+    let [entry, test, step, end] = [(); 4].map(|()| fill.append_block());
+    b.at_end(entry);
+    b.jump(test);
+    b.at_end(test);
+    let offset = b.phi(len.ty(), &[(b.i64(0), entry)]);
+    b.branch(b.eq(offset, len), end, step);
+    b.at_end(step);
+    b.store(byte, b.offset(to, offset), 1).set_volatile(is_volatile);
+    offset.add_incoming(b.add(offset, b.i64(1)), step);
+    b.jump(test);
+    b.at_end(end);
+    b.ret(None);
+    fill
 }
