@@ -106,6 +106,24 @@ def test_a_long_copy_is_a_loop_of_wide_accesses(ptx_of):
     assert re.search(r"st\.local\.v[24]", large)
 
 
+@pytest.mark.parametrize("call", ["memcpy(to, from, 4ul * n)", "memset(to, n, 4ul * n)"])
+def test_words_of_unknown_number_are_moved_whole(ptx_of, call):
+    ptx = ptx_of(f"kernel void k(global int *to, global int *from, uint n) {{ __builtin_{call}; }}")
+    assert set(re.findall(r"(?:ld|st)\.global\S*?(\d+)\s", ptx)) == {"32"}
+
+
+def test_a_counted_loop_repeats_while_unequal_wherever_its_exit_lies(ptx_of):
+    ptx = ptx_of("""kernel void k(global float *p, global const float *x, int n, int adds) {
+            float sum = 0;
+            for (int i = 0; i < n; i++)
+                if (adds) sum += x[i]; else p[i + 1] = sum;
+            *p = sum;
+        }""")
+    # A label, straight code, a comparison, and the branch that leads back.
+    loop = r"^(\$\w+):\n[^$]*setp\.(\w+)[^$]*(?:\$\w+;\s+bra\.uni\s+)?\1;"
+    assert [test for _, test in re.findall(loop, ptx, re.M)] == ["ne"] * 4
+
+
 def test_inline_ptx_passes_through(ptx_of):
     source = 'kernel void k(global uint *p) { asm("mov.u32 %0, %%smid;" : "=r"(*p)); }'
     assert "%smid" in ptx_of(source, "-cl-nv-verbose")

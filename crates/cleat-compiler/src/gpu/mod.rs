@@ -4,6 +4,7 @@ mod body;
 mod builtins;
 mod entry;
 mod jam;
+mod latches;
 mod memory;
 mod nulls;
 mod processor;
@@ -64,6 +65,7 @@ pub fn compile<T>(
     // Not sooner, so that the observer can tell a copy from a loop of the author's.
     if processor.is_nvidia() && !module.has_flag(flag::OPTIMIZATION_DISABLED) {
         memory::expand_long_copies(&module, &processor);
+        latches::repeat_while_unequal(&module);
     }
     if !module.has_flag(flag::DEBUG) {
         module.strip_debug_info();

@@ -104,6 +104,14 @@ impl Value {
         conditional.then(|| Value(ffi!(LLVMGetCondition(self.0))))
     }
 
+    /// Gives a conditional branch the `opposite` of its condition, and exchanges its targets.
+    pub fn invert(self, opposite: Value) {
+        ffi!(LLVMSetCondition(self.0, opposite.0));
+        for (target, index) in self.successors().into_iter().zip([1, 0]) {
+            ffi!(LLVMSetSuccessor(self.0, index, target.0));
+        }
+    }
+
     /// The function that this instruction calls directly.
     pub fn callee(self) -> Option<Function> {
         self.is_a(Opcode::LLVMCall)
