@@ -127,7 +127,7 @@ impl<'a> Motions<'a> {
             (Opcode::LLVMAnd, &[a, _]) if constant.is_some_and(|it| it.count_ones() > 24) => a,
             (Opcode::LLVMSelect, &[UNIFORM, a, b]) => a.or(b),
             (Opcode::LLVMCall, &[a, UNIFORM, _] | &[UNIFORM, a, _])
-                if instruction.callee().and_then(Function::intrinsic).is_some_and(is_clamp) =>
+                if instruction.intrinsic().is_some_and(is_clamp) =>
             {
                 a
             }

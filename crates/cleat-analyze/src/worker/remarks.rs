@@ -82,7 +82,7 @@ impl Remarks {
     pub fn new(program: &Module<'_>) -> Self {
         let widens = program.instructions().filter(|&value| is_needless_double(value));
         let declared = |call: Value| {
-            call.callee()?.intrinsic().filter(|name| name == "llvm.lifetime.start")?;
+            call.intrinsic().filter(|name| name == "llvm.lifetime.start")?;
             let variable = call.arguments().into_iter().find(|it| it.is_a(Opcode::LLVMAlloca))?;
             Some((program.layout().size(variable.allocated_type()), call.outer_line()))
         };
@@ -144,7 +144,7 @@ impl Remarks {
     }
 
     fn observe_call(&mut self, call: Value) {
-        let name = call.callee().and_then(Function::intrinsic).unwrap_or_default();
+        let name = call.intrinsic().unwrap_or_default();
         if matches!(name.as_str(), "llvm.memcpy" | "llvm.memmove")
             && let Some(bytes @ LARGE_COPY..) = call.operand(2).as_int()
         {

@@ -258,9 +258,7 @@ pub fn decider(terminator: Value) -> Option<Value> {
 
 /// The width of the vector, if `phi` holds the lanes that a loop over the active ones has yet to run.
 pub fn lanes_left(phi: Value) -> Option<u32> {
-    let finds_lane = |user: &Value| {
-        user.callee().and_then(Function::intrinsic).is_some_and(|name| name == "llvm.cttz")
-    };
+    let finds_lane = |user: &Value| user.intrinsic().is_some_and(|name| name == "llvm.cttz");
     let source = |it: &Value| it.is_cast().then(|| it.operand(0));
     let width = |first| {
         let origin = std::iter::successors(Some(first), source).last()?;

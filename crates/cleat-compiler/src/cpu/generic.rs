@@ -165,7 +165,7 @@ fn bypass_casts(b: &Builder<'_>, user: Value) -> bool {
 }
 
 fn retarget_intrinsic(b: &Builder<'_>, call: Value, origins: &[Option<Value>]) -> bool {
-    let Some(name) = call.callee().and_then(Function::intrinsic) else { return false };
+    let Some(name) = call.intrinsic() else { return false };
     let overloaded: &[usize] = match name.as_str() {
         "llvm.memcpy" | "llvm.memmove" => &[0, 1, 2],
         "llvm.memset" => &[0, 2],

@@ -55,7 +55,7 @@ pub fn write(module: &Module<'_>) -> Result<Vec<u8>, String> {
 /// SPIR-V can fill memory only by storing a constant.
 fn call_for_run_time_fills(module: &Module<'_>) {
     let is_run_time_fill = |call: &Value| {
-        call.callee().and_then(Function::intrinsic).is_some_and(|name| name == "llvm.memset")
+        call.intrinsic().is_some_and(|name| name == "llvm.memset")
             && [1, 2].into_iter().any(|at| call.operand(at).as_int().is_none())
     };
     let b = Builder::new(module);
@@ -72,17 +72,8 @@ fn define_fill(b: &Builder<'_>, pointer: Type, is_volatile: bool) -> Function {
     let fill = b.module.add_function("fill", b.context.void().function(&parameters, false));
     fill.value().internalize();
     let [to, byte, len] = [0, 1, 2].map(|at| fill.params()[at]);
-    let [entry, test, step, end] = [(); 4].map(|()| fill.append_block());
-    b.at_end(entry);
-    b.jump(test);
-    b.at_end(test);
-    let offset = b.phi(len.ty(), &[(b.i64(0), entry)]);
-    b.branch(b.eq(offset, len), end, step);
-    b.at_end(step);
-    b.store(byte, b.offset(to, offset), 1).set_volatile(is_volatile);
-    offset.add_incoming(b.add(offset, b.i64(1)), step);
-    b.jump(test);
-    b.at_end(end);
+    b.at_end(fill.append_block());
+    b.for_each_offset(len, 1, |at| b.store(byte, b.offset(to, at), 1).set_volatile(is_volatile));
     b.ret(None);
     fill
 }

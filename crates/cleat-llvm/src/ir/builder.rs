@@ -286,6 +286,20 @@ impl<'m> Builder<'m> {
         ffi!(LLVMBuildCondBr(self.raw, condition.0, then.0, otherwise.0));
     }
 
+    /// A loop over the offsets below `len`, a 64-bit multiple of `step`. The builder ends after it.
+    pub fn for_each_offset(&self, len: Value, step: i64, body: impl FnOnce(Value)) {
+        let (before, [test, turn, after]) = (self.block(), [(); 3].map(|()| self.new_block()));
+        self.jump(test);
+        self.at_end(test);
+        let offset = self.phi(len.ty(), &[(self.i64(0), before)]);
+        self.branch(self.eq(offset, len), after, turn);
+        self.at_end(turn);
+        body(offset);
+        offset.add_incoming(self.add_nsw(offset, self.i64(step)), self.block());
+        self.jump(test);
+        self.at_end(after);
+    }
+
     pub fn unreachable(&self) {
         ffi!(LLVMBuildUnreachable(self.raw));
     }

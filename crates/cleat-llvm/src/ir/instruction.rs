@@ -118,6 +118,11 @@ impl Value {
             .then(|| Value(ffi!(LLVMGetCalledValue(self.0))).as_function())?
     }
 
+    /// The name of the intrinsic that this instruction calls, as [`Function::intrinsic`] gives it.
+    pub fn intrinsic(self) -> Option<String> {
+        self.callee()?.intrinsic()
+    }
+
     pub fn arguments(self) -> Vec<Value> {
         (0..ffi!(LLVMGetNumArgOperands(self.0))).map(|index| self.operand(index as usize)).collect()
     }

@@ -67,7 +67,7 @@ const HINTS: &[&str] = &[
 
 /// The intrinsic that an instruction calls, without `llvm.`.
 pub fn intrinsic(instruction: Value) -> Option<String> {
-    Some(instruction.callee()?.intrinsic()?["llvm.".len()..].to_owned())
+    Some(instruction.intrinsic()?["llvm.".len()..].to_owned())
 }
 
 pub fn is_converting(intrinsic: &str) -> bool {

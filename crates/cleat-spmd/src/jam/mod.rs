@@ -55,9 +55,7 @@ fn needs_own_thread(instruction: Value) -> bool {
     match instruction.opcode() {
         Some(Opcode::LLVMAlloca) => true,
         Some(Opcode::LLVMAtomicRMW) => instruction.is_used(),
-        Some(Opcode::LLVMCall) => {
-            instruction.callee().is_none_or(|callee| callee.intrinsic().is_none())
-        }
+        Some(Opcode::LLVMCall) => instruction.intrinsic().is_none(),
         Some(Opcode::LLVMLoad | Opcode::LLVMStore) if instruction.is_volatile() => true,
         _ => instruction.has_scope(),
     }

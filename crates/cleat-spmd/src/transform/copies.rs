@@ -61,17 +61,9 @@ fn emit(b: &Builder<'_>, call: Value, params: &[Value]) {
     };
     let Some(len) = call.operand(2).as_int() else {
         let unit = 1 << trailing_zeros(call.operand(2)).min(2);
-        let (before, [test, step, after]) = (b.block(), [(); 3].map(|()| b.new_block()));
-        let len = b.resize(params[2], 64, false);
-        b.jump(test);
-        b.at_end(test);
-        let offset = b.phi(b.context.int(64), &[(b.i64(0), before)]);
-        b.branch(b.eq(offset, len), after, step);
-        b.at_end(step);
-        transfer(b.context.int(8 * unit).vector(1), offset, unit.into());
-        offset.add_incoming(b.add_nsw(offset, b.i64(unit.into())), step);
-        b.jump(test);
-        b.at_end(after);
+        b.for_each_offset(b.resize(params[2], 64, false), unit.into(), |offset| {
+            transfer(b.context.int(8 * unit).vector(1), offset, unit.into());
+        });
         return b.ret(None);
     };
     let step_type = b.context.int(32).vector(STEP as u32 / 4);

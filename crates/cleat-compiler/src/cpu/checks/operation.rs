@@ -38,7 +38,7 @@ pub fn spans(layout: Layout<'_>, instruction: Value) -> Vec<Span> {
         };
         (0..count).map(span).collect()
     };
-    match (instruction.opcode(), intrinsic(instruction).as_deref()) {
+    match (instruction.opcode(), instruction.intrinsic().as_deref()) {
         (Some(LLVMLoad), _) => single(0, instruction, false),
         (Some(LLVMStore), _) => single(1, instruction.operand(0), true),
         (Some(LLVMAtomicRMW | LLVMAtomicCmpXchg), _) => single(0, instruction.operand(1), true),
@@ -46,10 +46,6 @@ pub fn spans(layout: Layout<'_>, instruction: Value) -> Vec<Span> {
         (_, Some("llvm.memset")) => bulk(1),
         _ => Vec::new(),
     }
-}
-
-pub fn intrinsic(instruction: Value) -> Option<String> {
-    instruction.callee()?.intrinsic()
 }
 
 /// The opcode of an instruction or a constant expression.
@@ -70,11 +66,11 @@ pub fn is_atomic(instruction: Value) -> bool {
 }
 
 pub fn starts_lifetime(instruction: Value) -> bool {
-    intrinsic(instruction).as_deref() == Some("llvm.lifetime.start")
+    instruction.intrinsic().as_deref() == Some("llvm.lifetime.start")
 }
 
 pub fn is_lifetime_mark(instruction: Value) -> bool {
-    intrinsic(instruction).is_some_and(|name| name.starts_with("llvm.lifetime."))
+    instruction.intrinsic().is_some_and(|name| name.starts_with("llvm.lifetime."))
 }
 
 /// The name that the source has for the function that is called.

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::LOCAL;
 use super::accesses::{copy, fill};
 use super::objects::{Id, Objects};
-use super::operation::{called, inputs, intrinsic, spans, starts_lifetime};
+use super::operation::{called, inputs, spans, starts_lifetime};
 use super::patterns::{Pattern, is_pattern};
 use super::rewrite::{Details, Rewriter};
 
@@ -227,12 +227,12 @@ impl Rewriter<'_> {
                     |source: &Option<u32>| ty.element().constant(-i64::from(source.is_some()));
                 b.and(moved, Value::vector(&sources.iter().map(keep).collect::<Vec<_>>()))
             }
-            LLVMCall if intrinsic(instruction).as_deref() == Some("llvm.bswap") => {
+            LLVMCall if instruction.intrinsic().as_deref() == Some("llvm.bswap") => {
                 b.intrinsic("llvm.bswap", &[shadow(0)])
             }
             LLVMCall
                 if let Some(name @ ("llvm.fshl" | "llvm.fshr")) =
-                    intrinsic(instruction).as_deref() =>
+                    instruction.intrinsic().as_deref() =>
             {
                 with_spread(b.intrinsic(name, &[shadow(0), shadow(1), bits(2)]), 2)
             }
